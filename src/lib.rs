@@ -1,0 +1,1 @@
+//! A swarm coordinator for coding agents.
