@@ -1,0 +1,111 @@
+-- Every process parses this schema when it opens the store, the mail hook included, so it is kept small.
+-- Times are milliseconds since the Unix epoch. The JSON columns hold the types of the same name in src/model.
+
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT,
+    parent INTEGER,
+    agent TEXT UNIQUE COLLATE NOCASE,
+    settled INTEGER NOT NULL DEFAULT 1,
+    -- Whether the scheduler must look at the row, so that a step costs nothing for finished history.
+    live INTEGER NOT NULL DEFAULT 0,
+    slot INTEGER,
+    -- The task's own spending and that of all below it.
+    spent_usd REAL NOT NULL DEFAULT 0,
+    unpriced_tokens INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    updated_at INTEGER NOT NULL,
+    orders TEXT,
+    progress TEXT,
+    body TEXT NOT NULL
+);
+CREATE INDEX tasks_live ON tasks (id) WHERE live;
+CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
+
+CREATE TABLE edges (task INTEGER, after INTEGER, PRIMARY KEY (task, after)) WITHOUT ROWID;
+
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL,
+    token TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    runtime TEXT NOT NULL,
+    model TEXT,
+    pid INTEGER,
+    tmux TEXT,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER,
+    interrupt TEXT,
+    outcome TEXT,
+    judged INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX turns_task ON turns (task);
+-- No task ever has two turns under way.
+CREATE UNIQUE INDEX turns_open ON turns (task) WHERE NOT judged;
+
+CREATE TABLE spending (
+    day TEXT,
+    turn INTEGER,
+    model TEXT,
+    input_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    usd REAL,
+    PRIMARY KEY (day, turn, model)
+) WITHOUT ROWID;
+
+CREATE TABLE pauses (runtime TEXT PRIMARY KEY, until INTEGER, reason TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE slots (id INTEGER PRIMARY KEY, state TEXT NOT NULL, task INTEGER);
+CREATE INDEX slots_state ON slots (state);
+
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    recipient TEXT NOT NULL,
+    sender TEXT NOT NULL,
+    type TEXT NOT NULL,
+    priority TEXT NOT NULL,
+    thread INTEGER,
+    wakes INTEGER NOT NULL,
+    unanswered INTEGER NOT NULL,
+    -- How many messages led to this one, each prompted by the last, with no person or result in between.
+    hops INTEGER NOT NULL,
+    read INTEGER NOT NULL DEFAULT 0,
+    delivered_bytes INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    payload TEXT,
+    body TEXT NOT NULL
+);
+CREATE INDEX messages_inbox ON messages (recipient, read);
+CREATE INDEX messages_unanswered ON messages (sender) WHERE unanswered;
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    task INTEGER,
+    kind TEXT NOT NULL,
+    trouble INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX events_task ON events (task);
+CREATE INDEX events_trouble ON events (id) WHERE trouble;
+
+CREATE TABLE landings (
+    id INTEGER PRIMARY KEY,
+    task INTEGER,
+    state TEXT NOT NULL,
+    tier TEXT,
+    reason TEXT,
+    commit_id TEXT,
+    request TEXT NOT NULL
+);
+CREATE INDEX landings_state ON landings (state);
+CREATE INDEX landings_task ON landings (task);
+
+-- The trees that have passed a list of gates in a clean worktree.
+CREATE TABLE green (tree TEXT, commands TEXT, PRIMARY KEY (tree, commands)) WITHOUT ROWID;

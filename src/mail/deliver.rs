@@ -1,0 +1,85 @@
+//! Hands mail over. A message counts as read only once it has been written out, and the mailbox is locked meanwhile,
+//! so a crash can repeat a message but never lose one, and two checks never share one.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::frame::{Framed, frame};
+use crate::model::ids::{AgentName, MessageId};
+use crate::model::message::Message;
+use crate::project::Project;
+use crate::runtime::hooks::{CONTEXT_LIMIT, HookCall};
+use crate::sys::lock::Lock;
+use crate::sys::stdio;
+
+/// A hook's caller writes its input at once; anything else is not worth holding an agent up for.
+const HOOK_PATIENCE: Duration = Duration::from_millis(500);
+
+fn lock_path(project: &Project, mailbox: &AgentName) -> Result<std::path::PathBuf> {
+    Ok(project.state_folder("mailboxes")?.join(mailbox.as_str()))
+}
+
+/// Gives unread mail to `write`, up to about 64 MiB of it.
+pub fn check<T>(project: &Project, mailbox: &AgentName, write: impl FnOnce(&[Message]) -> Result<T>) -> Result<T> {
+    if !project.store.has_unread(mailbox)? {
+        return write(&[]);
+    }
+    let _lock = Lock::acquire(&lock_path(project, mailbox)?)?;
+    let messages = project.store.unread(mailbox, 64 << 20)?;
+    let written = write(&messages)?;
+    project.store.write_quietly(|tx| messages.iter().try_for_each(|message| tx.mark_read(message.id, true)))?;
+    Ok(written)
+}
+
+/// The hook's check. With an empty inbox it makes one query and prints nothing.
+pub fn inject(project: &Project, mailbox: &AgentName) -> Result<()> {
+    if !project.store.has_unread(mailbox)? {
+        return Ok(());
+    }
+    let call = HookCall::read(HOOK_PATIENCE)?;
+    // Whoever holds the lock is delivering this mail, and a hook must not wait for them.
+    let Some(lock) = Lock::try_acquire(&lock_path(project, mailbox)?)?.filter(|_| !call.is_from_subagent()) else {
+        return Ok(());
+    };
+    let parcel = Parcel::pack(project, mailbox, CONTEXT_LIMIT, lock)?;
+    if !parcel.text().is_empty() {
+        stdio::write_out(&call.add_context(parcel.text()))?;
+    }
+    parcel.delivered().map(drop)
+}
+
+/// Framed mail on its way to an agent.
+pub struct Parcel<'a> {
+    project: &'a Project,
+    framed: Framed,
+    _lock: Lock,
+}
+
+impl<'a> Parcel<'a> {
+    /// The mail that opens a turn. What is over the limit comes through the hooks, or in the next turn.
+    pub fn for_prompt(project: &'a Project, mailbox: &AgentName) -> Result<Self> {
+        const PROMPT_LIMIT: usize = 100_000;
+        Self::pack(project, mailbox, PROMPT_LIMIT, Lock::acquire(&lock_path(project, mailbox)?)?)
+    }
+
+    fn pack(project: &'a Project, mailbox: &AgentName, limit: usize, lock: Lock) -> Result<Self> {
+        Ok(Self { project, framed: frame(&project.store.unread(mailbox, limit)?, limit), _lock: lock })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.framed.text
+    }
+
+    /// Marks the mail as read, and returns the messages that it touched.
+    pub fn delivered(self) -> Result<Vec<MessageId>> {
+        let Framed { whole, part, .. } = &self.framed;
+        if !self.text().is_empty() {
+            self.project.store.write_quietly(|tx| {
+                whole.iter().try_for_each(|id| tx.mark_read(*id, true))?;
+                part.map_or(Ok(()), |(id, bytes)| tx.mark_partly_read(id, bytes))
+            })?;
+        }
+        Ok(whole.iter().copied().chain(part.map(|(id, _)| id)).collect())
+    }
+}

@@ -1,0 +1,251 @@
+//! The rules of sending: who may be written to, and what a message does to its recipient.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::agent::{Agent, Cause};
+use crate::model::failure::{failure, nearest};
+use crate::model::ids::{AgentName, MessageId};
+use crate::model::message::{Letter, MessageType, Priority};
+use crate::model::payload;
+use crate::model::role::Access;
+use crate::model::task::TaskState;
+use crate::model::text::one_line;
+use crate::model::turn::Interrupt;
+use crate::project::Project;
+use crate::store::{Store, Tx};
+use crate::sys::latch::Latch;
+
+pub const BODY_LIMIT: usize = 1 << 20;
+const SUBJECT_LIMIT: usize = 1000;
+const PAYLOAD_LIMIT: usize = 1 << 16;
+/// How many messages may each prompt the next before the agents are taken to be talking in circles.
+const HOP_LIMIT: u32 = 30;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Sent {
+    pub messages: Vec<Receipt>,
+    /// Whether a recipient has no process now, so that a coordinator is needed to start one.
+    #[serde(skip)]
+    pub wakes_somebody: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Receipt {
+    pub id: MessageId,
+    pub to: AgentName,
+}
+
+enum Recipient {
+    /// A mailbox that no agent stands behind.
+    Mailbox(AgentName),
+    Agent(Box<Agent>),
+}
+
+/// Sends to a name, a task id or a group. Nothing is stored unless all of it is.
+pub fn send(project: &mut Project, to: &str, letter: &Letter) -> Result<Sent> {
+    send_answering(project, to, letter, None)
+}
+
+/// Sends to the other party of a message, in its thread.
+pub fn reply(project: &mut Project, id: MessageId, from: AgentName, body: String) -> Result<Sent> {
+    let original = project.store.message(id)?;
+    let to = if original.letter.from == from { &original.to } else { &original.letter.from };
+    let subject = format!("Re: {}", original.letter.subject.trim_start_matches("Re: "));
+    // A reply never takes the original's type, which could claim that work is done.
+    let kind = if original.letter.kind.expects_answer() && *to != original.to {
+        MessageType::Result
+    } else {
+        MessageType::Status
+    };
+    let letter = Letter {
+        thread: original.letter.thread.or(Some(id)),
+        ..Letter::new(from, kind, one_line(&subject, 200), body)
+    };
+    send_answering(project, to.as_str(), &letter, (*to != original.to).then_some(id))
+}
+
+fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Option<MessageId>) -> Result<Sent> {
+    validate(letter)?;
+    if !project.store.is_on_disk() {
+        resolve(&project.store, to, letter)?;
+        project.create()?;
+    }
+    let sent = project.store.write(|tx| {
+        let recipients = resolve(tx, to, letter)?;
+        let is_between_agents =
+            !letter.from.is_human() && recipients.iter().any(|to| matches!(to, Recipient::Agent(_)));
+        let hops = if is_between_agents { tx.hops_behind(&letter.from)? + 1 } else { 0 };
+        if hops > HOP_LIMIT {
+            return Ok(None);
+        }
+        if let Some(id) = answered {
+            tx.close_question(id)?;
+            if tx.message(id)?.to == letter.from {
+                tx.mark_read(id, true)?;
+            }
+        }
+        let mut sent = Sent::default();
+        for recipient in recipients {
+            let to = match recipient {
+                Recipient::Mailbox(name) => name,
+                Recipient::Agent(agent) => {
+                    sent.wakes_somebody |= letter.wakes() && agent.state != TaskState::Running;
+                    receive(tx, *agent, letter, answered.is_some())?
+                }
+            };
+            sent.messages.push(Receipt { id: tx.insert_message(&to, letter, hops)?, to });
+        }
+        if let Some(asker) = letter.kind.expects_answer().then(|| tx.agent_named(&letter.from)).transpose()?.flatten() {
+            tx.update(asker.task, |asker| asker.progress.claim = None)?;
+        }
+        Ok(Some(sent))
+    })?;
+    sent.map_or_else(|| Err(stop_circling(project, &letter.from, to)?), Ok)
+}
+
+fn validate(letter: &Letter) -> Result<()> {
+    if letter.body.len() > BODY_LIMIT {
+        return Err(failure("the body is over the limit of 1 MiB", "put it in a file, and send the path"));
+    }
+    if letter.subject.len() > SUBJECT_LIMIT {
+        return Err(failure(
+            format!("the subject is over the limit of {SUBJECT_LIMIT} bytes"),
+            "put the rest in the body",
+        ));
+    }
+    let Some(payload) = &letter.payload else { return Ok(()) };
+    if payload.to_string().len() > PAYLOAD_LIMIT {
+        return Err(failure("the payload is over the limit of 64 KiB", "put the rest in the body"));
+    }
+    payload::validate(letter.kind, payload)
+}
+
+fn resolve(store: &Store, to: &str, letter: &Letter) -> Result<Vec<Recipient>> {
+    if let Some(group) = to.strip_prefix('@') {
+        return members(store, group, &letter.from);
+    }
+    let name = AgentName::new(to);
+    if name.is_human() {
+        return Ok(vec![Recipient::Mailbox(name)]);
+    }
+    let agent = match to.parse() {
+        Ok(task) => Some(store.agent(store.task(task)?.id)?),
+        Err(_) => store.agent_named(&name)?,
+    };
+    match agent {
+        Some(agent) => {
+            require_reachable(store, &agent, letter)?;
+            Ok(vec![Recipient::Agent(Box::new(agent))])
+        }
+        None if name == AgentName::coordinator() => Ok(vec![Recipient::Mailbox(name)]),
+        None => Err(unknown_recipient(store, to)?),
+    }
+}
+
+/// Each open agent of the group but the sender.
+fn members(store: &Store, group: &str, sender: &AgentName) -> Result<Vec<Recipient>> {
+    let mut open = store.live_agents()?;
+    open.retain(|agent| agent.state.is_open() && agent.name != *sender);
+    let role = group.strip_suffix('s').unwrap_or(group);
+    let role = if role == "supervisor" { "lead" } else { role };
+    let (members, others): (Vec<_>, Vec<_>) =
+        open.into_iter().partition(|agent| group == "all" || [group, role].contains(&agent.orders.capability.as_str()));
+    if members.is_empty() {
+        let groups: std::collections::BTreeSet<_> =
+            others.iter().map(|agent| format!(", @{}s", agent.orders.capability)).collect();
+        let hint = match groups.into_iter().collect::<String>() {
+            groups if groups.is_empty() => "no other agent is at work; `sw status` shows them all".to_owned(),
+            groups => format!("the groups that have members are @all{groups}"),
+        };
+        return Err(failure(format!("the group `@{group}` is unknown or has no members"), hint));
+    }
+    Ok(members.into_iter().map(|agent| Recipient::Agent(Box::new(agent))).collect())
+}
+
+fn unknown_recipient(store: &Store, to: &str) -> Result<anyhow::Error> {
+    if to.trim().is_empty() {
+        return Ok(failure(
+            "the recipient is empty",
+            "give --to an agent's name, `human`, `coordinator` or a group such as @all",
+        ));
+    }
+    if to == AgentName::sw().as_str() {
+        return Ok(failure("sw itself reads no mail", "write to an agent, or to `human`"));
+    }
+    let agents = store.agents()?;
+    let of_role = agents.iter().rev().find(|agent| agent.orders.capability.as_str() == to && agent.state.is_open());
+    let names = agents.iter().map(|agent| agent.name.as_str()).chain(["human", "coordinator"]);
+    let hint = match (of_role, nearest(to, names)) {
+        (Some(agent), _) => format!("that is a role; did you mean `{}`, or the group `@{to}s`?", agent.name),
+        (None, Some(name)) => format!("did you mean `{name}`?"),
+        (None, None) => "`sw status` lists the agents".to_owned(),
+    };
+    Ok(failure(format!("unknown recipient `{to}`"), hint))
+}
+
+/// A finished agent can be written to only by those who may reopen it.
+fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()> {
+    let Agent { name, task, state, .. } = agent;
+    if state.is_open() || agent.orders.access == Access::Resident {
+        return Ok(());
+    }
+    let parent = agent.parent.map(|parent| store.agent(parent)).transpose()?;
+    let is_from_parent = parent.is_some_and(|parent| parent.name == letter.from);
+    let hint = match state {
+        TaskState::Done if letter.from.is_human() => return Ok(()),
+        TaskState::Done | TaskState::Landed if is_from_parent && letter.wakes() => return Ok(()),
+        TaskState::Done | TaskState::Landed if is_from_parent => {
+            "send it with `--type assign` to reopen the task".to_owned()
+        }
+        _ if letter.from.is_human() || is_from_parent => format!("`sw sling {task}` takes the task up again"),
+        _ => "write to your parent, or to `human`, instead".to_owned(),
+    };
+    Err(failure(format!("{name} has ended ({state}), and reads no more mail"), hint))
+}
+
+/// Applies what the letter means for its recipient. The scheduler wakes those that are listening.
+fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result<AgentName> {
+    if !letter.wakes() {
+        return Ok(agent.name);
+    }
+    // A reply answers one question. Any other word from the one who was asked is taken to answer them all.
+    if !is_reply && !letter.kind.expects_answer() {
+        tx.close_questions(&agent.name, Some(&letter.from))?;
+    }
+    let is_halted = agent.state == TaskState::NeedsYou && !agent.progress.listening;
+    let is_resident = agent.orders.access == Access::Resident;
+    if agent.state.is_success() || (letter.from.is_human() && (is_halted || agent.state.is_abandoned())) {
+        let cause = agent.progress.next.clone().filter(|cause| !matches!(cause, Cause::Recheck | Cause::Reminder));
+        agent.reopen(cause.unwrap_or(Cause::Mail));
+        tx.save(&agent)?;
+    }
+    if is_resident && letter.from.is_human() {
+        tx.reset_spent(agent.task)?;
+    }
+    Ok(agent.name)
+}
+
+/// Hands the sender to a person, and gives the error that tells it so.
+fn stop_circling(project: &Project, sender: &AgentName, to: &str) -> Result<anyhow::Error> {
+    let why = format!(
+        "{sender} and {to} seem to be in a loop: {HOP_LIMIT} messages have each prompted the next; \
+         read them with `sw mail list`, then send {sender} a message to go on, or `sw stop {sender}`"
+    );
+    let turn = project.store.write(|tx| {
+        let Some(agent) = tx.agent_named(sender)? else { return Ok(None) };
+        tx.interrupt(agent.task, Interrupt::Hold { why })
+    })?;
+    if let Some(turn) = turn {
+        Latch::set_at(&project.turn_latch(turn.id));
+    }
+    Ok(failure(
+        format!("not sent: the last {HOP_LIMIT} messages have only answered each other"),
+        "end your turn; a person will look",
+    ))
+}
+
+/// A letter from sw itself.
+pub fn notice(kind: MessageType, subject: impl Into<String>, body: impl Into<String>) -> Letter {
+    Letter { priority: Priority::High, ..Letter::new(AgentName::sw(), kind, subject, body) }
+}

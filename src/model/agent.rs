@@ -1,0 +1,219 @@
+//! An agent: a task that has been slung, with its orders and how far it has come.
+
+use serde::{Deserialize, Serialize};
+
+use super::config::Checkout;
+use super::ids::{AgentName, Branch, Capability, CommitId, LandingId, RuntimeName, SlotId, TaskId};
+use super::role::Access;
+use super::task::TaskState;
+use super::time::Moment;
+use super::turn::Interrupt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Agent {
+    pub task: TaskId,
+    pub name: AgentName,
+    pub title: String,
+    pub parent: Option<TaskId>,
+    pub state: TaskState,
+    pub reason: Option<String>,
+    /// Whether the scheduler has done all that follows from the present state, such as telling the parent.
+    pub settled: bool,
+    pub slot: Option<SlotId>,
+    pub orders: Orders,
+    pub progress: Progress,
+}
+
+/// What was decided when the task was slung.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    pub capability: Capability,
+    pub access: Access,
+    pub engine: Engine,
+    /// Takes over while `engine` is at its usage limit.
+    pub fallback: Option<Engine>,
+    /// The paths and globs that the task is meant to change. Empty means no limit.
+    pub files: Vec<String>,
+    pub target: Branch,
+    pub checkout: Checkout,
+    /// Whether finished work joins the merge queue by itself.
+    pub land: bool,
+    /// How many leads are above this agent.
+    pub depth: u32,
+    /// Replaces `budget.task_usd`.
+    pub budget_usd: Option<f64>,
+    /// The conflicted landing that this agent is to resolve.
+    pub resolves: Option<LandingId>,
+}
+
+/// An agent CLI and the model that it is asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Engine {
+    pub runtime: RuntimeName,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Why the next turn is needed. It stays until the agent has acted on it, so a crash repeats it.
+    pub next: Option<Cause>,
+    pub not_before: Option<Moment>,
+    /// The last turn ended well, and any mail that wakes starts the next.
+    pub listening: bool,
+    /// The agent said `sw mail wait`.
+    pub expects_mail: bool,
+    /// Turns run in tmux, where a person can steer them.
+    pub attached: bool,
+    /// The target is merged into the branch before the next turn.
+    pub behind_target: bool,
+    /// The commit that the task's own changes are measured from.
+    pub base: Option<CommitId>,
+    pub session: Option<Session>,
+    pub claim: Option<Claim>,
+    /// The changes that passed the checks, if there are any.
+    pub work: Option<Work>,
+    /// The agent's own account of its result.
+    pub summary: Option<String>,
+    pub checkpoint: Option<String>,
+    /// Restarts since the last turn that ended well.
+    pub restarts: u32,
+    /// Times that work was sent back since a person last stepped in.
+    pub rejections: u32,
+}
+
+/// Why a turn starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Cause {
+    Start,
+    Mail,
+    /// The last turn ended with no claim and nothing to wait for.
+    Reminder,
+    /// The last turn was cut short.
+    Resume {
+        why: String,
+    },
+    Rejected {
+        feedback: String,
+    },
+    /// The agent has had its say; only the checks are still to run.
+    Recheck,
+}
+
+/// A conversation that a runtime can continue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub runtime: RuntimeName,
+    pub id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Claim {
+    Done { no_changes: bool },
+    Fail { reason: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub tip: CommitId,
+    pub files: Vec<String>,
+    /// Those of `files` that the task's scope does not cover.
+    pub outside_scope: Vec<String>,
+}
+
+impl Agent {
+    pub fn branch(&self) -> Branch {
+        self.name.branch()
+    }
+
+    pub fn enter(&mut self, state: TaskState, reason: Option<String>) {
+        if self.state != state {
+            self.settled = false;
+        }
+        self.state = state;
+        self.reason = reason;
+    }
+
+    /// Leaves the agent in a state that only a person or its parent can get it out of.
+    pub fn halt(&mut self, state: TaskState, reason: impl Into<String>) {
+        self.progress.listening = false;
+        self.progress.not_before = None;
+        self.enter(state, Some(reason.into()));
+    }
+
+    /// Asks for another turn.
+    pub fn queue(&mut self, cause: Cause) {
+        self.progress.next = Some(cause);
+        self.progress.listening = false;
+        self.progress.expects_mail = false;
+        self.progress.not_before = None;
+        self.enter(TaskState::Pending, None);
+    }
+
+    /// Asks for a turn in place of one that was cut short. A claim made in that turn no longer counts.
+    pub fn resume(&mut self, why: &str) {
+        let cause = match self.progress.next.take() {
+            Some(Cause::Recheck) => Cause::Recheck,
+            // The agent has not seen these, or the runner would have cleared them.
+            Some(unseen @ (Cause::Start | Cause::Rejected { .. })) => unseen,
+            _ => Cause::Resume { why: why.to_owned() },
+        };
+        if cause != Cause::Recheck {
+            self.progress.claim = None;
+        }
+        self.queue(cause);
+    }
+
+    pub fn interrupt(&mut self, interrupt: Interrupt) {
+        match interrupt {
+            Interrupt::Suspend { why } => {
+                self.resume(&why);
+                self.reason = Some(why);
+            }
+            Interrupt::Stop { why } => self.halt(TaskState::Stopped, why),
+            Interrupt::Drop { why } => self.halt(TaskState::Dropped, why),
+            Interrupt::Hold { why } => self.halt(TaskState::NeedsYou, why),
+        }
+    }
+
+    /// Takes the task up again with fresh allowances. Whatever was claimed before must be claimed anew.
+    pub fn reopen(&mut self, cause: Cause) {
+        if self.state == TaskState::Landed {
+            self.progress.base = None;
+        }
+        if cause != Cause::Recheck {
+            self.progress.claim = None;
+        }
+        self.progress.work = None;
+        self.progress.restarts = 0;
+        self.progress.rejections = 0;
+        self.queue(cause);
+    }
+
+    /// Returns refused work to the agent, or fails the task once that has happened `limit` times.
+    pub fn send_back(&mut self, feedback: String, limit: u32) {
+        self.progress.claim = None;
+        self.progress.work = None;
+        self.progress.rejections += 1;
+        let reason = format!(
+            "the work was refused {}: {feedback}",
+            super::text::count(self.progress.rejections as usize, "time")
+        );
+        self.queue(Cause::Rejected { feedback });
+        if self.progress.rejections > limit {
+            self.halt(TaskState::Failed, reason);
+        }
+    }
+
+    /// Whether the task is done and has changes that are not in its target yet.
+    pub fn is_ready_to_land(&self) -> bool {
+        self.state == TaskState::Done && self.progress.work.is_some()
+    }
+
+    /// The engine that may run now, given the runtimes that are paused.
+    pub fn available_engine(&self, is_paused: impl Fn(&RuntimeName) -> bool) -> Option<&Engine> {
+        std::iter::once(&self.orders.engine).chain(&self.orders.fallback).find(|engine| !is_paused(&engine.runtime))
+    }
+}

@@ -1,0 +1,248 @@
+//! The settings in `.sw/config.yaml`, with their defaults.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{Branch, Capability, RuntimeName};
+use super::time::Span;
+
+/// The user's checkout whose `.sw/` applies to a task.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checkout {
+    pub path: PathBuf,
+    /// It had a config file. If that goes missing the task waits, so that its gates cannot vanish unnoticed.
+    pub configured: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub target: Option<Branch>,
+    pub max_workers: NonZeroU32,
+    pub max_gates: NonZeroU32,
+    /// How many leads may be above one agent.
+    pub max_depth: u32,
+    /// How many unfinished children one agent may have.
+    pub max_children: u32,
+    pub runtime: RuntimeName,
+    pub model: Option<String>,
+    pub fallback: Option<Route>,
+    pub gates: Vec<String>,
+    /// Replaces `gates` as a worker's feedback. Landing always runs `gates`.
+    pub quick_gates: Option<Vec<String>>,
+    pub gate_timeout: Span,
+    /// How often refused work goes back to its agent before the task fails.
+    pub gate_retries: u32,
+    pub capabilities: BTreeMap<Capability, Route>,
+    /// By complexity, from 1 to 3.
+    pub routing: BTreeMap<Complexity, Route>,
+    pub runtimes: BTreeMap<RuntimeName, RuntimeConfig>,
+    pub providers: BTreeMap<String, Provider>,
+    pub worktree: WorktreeConfig,
+    pub merge: MergeConfig,
+    pub watchdog: WatchdogConfig,
+    pub budget: BudgetConfig,
+    pub sandbox: SandboxConfig,
+    pub notify: Option<String>,
+    pub billing: Billing,
+    /// How long the events, transcripts and read mail of ended tasks are kept.
+    pub retention: Span,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            target: None,
+            max_workers: const { NonZeroU32::new(4).unwrap() },
+            max_gates: const { NonZeroU32::new(2).unwrap() },
+            max_depth: 2,
+            max_children: 20,
+            runtime: RuntimeName::new("claude"),
+            model: None,
+            fallback: None,
+            gates: Vec::new(),
+            quick_gates: None,
+            gate_timeout: Span::minutes(30),
+            gate_retries: 3,
+            capabilities: BTreeMap::new(),
+            routing: BTreeMap::new(),
+            runtimes: BTreeMap::new(),
+            providers: BTreeMap::new(),
+            worktree: WorktreeConfig::default(),
+            merge: MergeConfig::default(),
+            watchdog: WatchdogConfig::default(),
+            budget: BudgetConfig::default(),
+            sandbox: SandboxConfig::default(),
+            notify: None,
+            billing: Billing::Auto,
+            retention: Span::minutes(30 * 24 * 60),
+        }
+    }
+}
+
+/// A choice of runtime and model, either of which may be left to a more general setting.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Route {
+    pub runtime: Option<RuntimeName>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Complexity(u8);
+
+impl std::str::FromStr for Complexity {
+    type Err = String;
+    fn from_str(text: &str) -> Result<Self, String> {
+        let level = text.parse().ok().filter(|level| (1..=3).contains(level));
+        level.map(Self).ok_or_else(|| format!("a complexity is 1, 2 or 3, not `{text}`"))
+    }
+}
+
+impl TryFrom<String> for Complexity {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Complexity> for String {
+    fn from(complexity: Complexity) -> Self {
+        complexity.0.to_string()
+    }
+}
+
+/// A runtime of the user's own, or other settings for a built-in one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuntimeConfig {
+    /// The program and its first arguments.
+    pub command: Vec<String>,
+    /// The built-in runtime whose flags and output the program has. The default is the one of the same name, and
+    /// otherwise `command`.
+    pub adapter: Option<RuntimeName>,
+}
+
+/// A gateway, selected by a model named `PROVIDER/MODEL`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provider {
+    pub base_url: String,
+    /// The name of the variable that holds its token.
+    pub token_env: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorktreeConfig {
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
+    /// Paths copied from the user's checkout, and never committed.
+    pub copy: Vec<String>,
+    /// Folders that stay when a worktree is used again.
+    pub keep: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MergeConfig {
+    pub auto: bool,
+    pub ai: bool,
+    pub reimplement: bool,
+    pub strategy: Strategy,
+    /// The command that makes each lock file anew, by the file's name or path.
+    pub regenerate: BTreeMap<String, String>,
+}
+
+impl Default for MergeConfig {
+    fn default() -> Self {
+        Self { auto: false, ai: true, reimplement: false, strategy: Strategy::Merge, regenerate: BTreeMap::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Strategy {
+    Merge,
+    Squash,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WatchdogConfig {
+    pub stall_after: Span,
+    pub restarts: u32,
+    pub triage: bool,
+    pub monitor: bool,
+}
+
+impl Default for WatchdogConfig {
+    fn default() -> Self {
+        Self { stall_after: Span::minutes(10), restarts: 3, triage: true, monitor: false }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BudgetConfig {
+    pub task_usd: Cap,
+    /// The default depends on how the runtime is paid for.
+    pub day_usd: Option<Cap>,
+    /// Caps the tokens of a task whose runtime reports no price.
+    pub task_tokens: u64,
+}
+
+impl Default for BudgetConfig {
+    fn default() -> Self {
+        Self { task_usd: Cap(25.0), day_usd: None, task_tokens: 50_000_000 }
+    }
+}
+
+impl BudgetConfig {
+    /// On a subscription dollars are only estimates, so the day has no default cap.
+    pub fn day_cap(&self, on_subscription: bool) -> Option<f64> {
+        self.day_usd.map(|cap| cap.0).or((!on_subscription).then_some(200.0))
+    }
+}
+
+/// A positive number of dollars.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Cap(pub f64);
+
+impl TryFrom<f64> for Cap {
+    type Error = String;
+    fn try_from(usd: f64) -> Result<Self, String> {
+        let is_valid = usd > 0.0 && usd.is_finite();
+        is_valid.then_some(Self(usd)).ok_or_else(|| format!("a budget must be above zero, not {usd}"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxConfig {
+    pub enabled: bool,
+    /// More folders that workers may write.
+    pub write: Vec<PathBuf>,
+}
+
+impl Default for SandboxConfig {
+    fn default() -> Self {
+        Self { enabled: true, write: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Billing {
+    /// Keeps a runtime's API keys from every child process when that runtime has a subscription login.
+    Auto,
+    /// Passes API keys on.
+    Api,
+    /// Never passes them on.
+    Subscription,
+}

@@ -1,0 +1,17 @@
+//! The types that every other layer speaks in. Nothing here touches a file, a process or the store.
+
+pub mod agent;
+pub mod config;
+pub mod event;
+pub mod failure;
+pub mod ids;
+pub mod landing;
+pub mod message;
+pub mod payload;
+pub mod role;
+pub mod task;
+pub mod template;
+pub mod text;
+pub mod time;
+pub mod turn;
+pub mod usage;

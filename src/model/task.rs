@@ -1,0 +1,59 @@
+//! A piece of work, whether or not an agent has it yet.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{AgentName, TaskId};
+use super::time::Moment;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskState {
+    Pending,
+    Running,
+    Waiting,
+    NeedsYou,
+    Done,
+    Landed,
+    Failed,
+    Stopped,
+    Dropped,
+}
+
+impl TaskState {
+    /// Whether the task has yet to reach a result.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Running | Self::Waiting | Self::NeedsYou)
+    }
+
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Done | Self::Landed)
+    }
+
+    /// Whether the task ended without its work being finished.
+    pub fn is_abandoned(self) -> bool {
+        matches!(self, Self::Failed | Self::Stopped | Self::Dropped)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub state: TaskState,
+    pub reason: Option<String>,
+    /// Nobody, until the task is slung.
+    pub agent: Option<AgentName>,
+    pub parent: Option<TaskId>,
+    pub after: Vec<TaskId>,
+    pub created_at: Moment,
+    pub updated_at: Moment,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NewTask {
+    pub title: String,
+    pub body: String,
+    pub parent: Option<TaskId>,
+    pub after: Vec<TaskId>,
+}

@@ -1,0 +1,64 @@
+//! Shortening text from users and agents, and making it safe to show.
+
+use std::borrow::Cow;
+
+/// Spells out control characters, so that the text cannot drive a terminal. Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let mut safe = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_unsafe(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    Cow::Owned(safe)
+}
+
+/// The text on one printable line of at most `width` characters.
+pub fn one_line(text: &str, width: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let joined: String = words.take(width + 1).collect();
+    let line = printable(&joined);
+    if line.chars().count() <= width {
+        return line.into_owned();
+    }
+    line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The last `limit` bytes or so, which is where a command's output says what went wrong.
+pub fn tail(text: &str, limit: usize) -> Cow<'_, str> {
+    let text = text.trim_end();
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(format!("[…]\n{}", &text[text.ceil_char_boundary(text.len() - limit)..]))
+}
+
+/// `1 task`, `2 tasks`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// A list for a sentence, cut short when it is long.
+pub fn list<T: std::fmt::Display>(items: &[T]) -> String {
+    const SHOWN: usize = 8;
+    let shown = items.iter().take(SHOWN).map(T::to_string).collect::<Vec<_>>().join(", ");
+    if items.len() > SHOWN { format!("{shown} and {} more", items.len() - SHOWN) } else { shown }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\x1b[2Jb\u{9b}\r\nc\td"), "a\\u{1b}[2Jb\\u{9b}\nc\td");
+    }
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        assert_eq!(one_line("één\n twee  drie", 8), "één twe…");
+        assert_eq!(tail("ééé", 3), "[…]\né");
+    }
+}

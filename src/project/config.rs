@@ -1,0 +1,74 @@
+//! Loads the configuration: the defaults, then the user's file, then the checkout's.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{user_config_dir, yaml};
+use crate::model::config::{Checkout, Config};
+use crate::model::failure::failure;
+use crate::sys::files;
+
+pub fn path_in(checkout: &Path) -> PathBuf {
+    checkout.join(".sw/config.yaml")
+}
+
+pub fn load(checkout: &Checkout) -> Result<Config> {
+    let own = path_in(&checkout.path);
+    if checkout.configured && !own.exists() {
+        return Err(failure(format!("{} has gone, and with it the gates", own.display()), "put the file back"));
+    }
+    let mut layers = Vec::new();
+    for path in [user_config_dir()?.join("config.yaml"), own].into_iter().filter(|path| path.exists()) {
+        let text = files::read_text(&path)?;
+        if let Some(config) = yaml::parse::<Config>(&path, &text)? {
+            check(&config, &path)?;
+            layers.push((config, path, text));
+        }
+    }
+    match (layers.pop(), layers.pop()) {
+        (Some((upper, path, text)), Some((lower, ..))) => {
+            let mut merged = serde_json::to_value(lower)?;
+            overlay(&mut merged, serde_json::to_value(upper)?, &yaml::parse(&path, &text)?.unwrap_or_default());
+            Ok(serde_json::from_value(merged)?)
+        }
+        (only, _) => Ok(only.map(|(config, ..)| config).unwrap_or_default()),
+    }
+}
+
+/// Takes from `upper` the keys that its file spells out, and none of its defaults.
+fn overlay(lower: &mut Value, upper: Value, written: &Value) {
+    match (lower, upper, written) {
+        (Value::Object(lower), Value::Object(upper), Value::Object(written)) => {
+            for (key, value) in upper {
+                match (written.get(&key), lower.get_mut(&key)) {
+                    (None, _) => {}
+                    (Some(written), Some(slot)) => overlay(slot, value, written),
+                    (Some(_), None) => drop(lower.insert(key, value)),
+                }
+            }
+        }
+        (Value::Object(_), _, Value::Null) => {}
+        (lower, upper, _) => *lower = upper,
+    }
+}
+
+/// The rules that the types cannot express.
+fn check(config: &Config, path: &Path) -> Result<()> {
+    let file = path.display();
+    for (key, paths) in [("copy", &config.worktree.copy), ("keep", &config.worktree.keep)] {
+        let is_inside = |path: &str| {
+            let parts: Vec<_> = Path::new(path).components().filter(|part| *part != Component::CurDir).collect();
+            !parts.is_empty() && parts.iter().all(|part| matches!(part, Component::Normal(name) if *name != ".git"))
+        };
+        if let Some(outside) = paths.iter().find(|path| !is_inside(path)) {
+            let message = format!("{file}: `{outside}` in worktree.{key} is not a path inside the checkout");
+            return Err(failure(message, "give it from the top of the checkout, such as `.env`"));
+        }
+    }
+    if config.gates.iter().chain(config.quick_gates.iter().flatten()).any(|gate| gate.trim().is_empty()) {
+        return Err(failure(format!("{file}: a gate is empty"), "give it a command, or remove it"));
+    }
+    Ok(())
+}

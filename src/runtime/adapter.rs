@@ -1,0 +1,202 @@
+//! What an adapter is given and what it gives back.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::model::time::Moment;
+use crate::model::usage::Usage;
+use crate::sys::environment::Changes;
+use crate::sys::process::Exit;
+
+pub trait Adapter: Sync {
+    /// The usual name of the CLI's program.
+    fn program(&self) -> Option<&'static str>;
+
+    fn features(&self) -> Features;
+
+    /// Writes any files that the turn needs into `launch.dir`, and says how to start it.
+    fn launch(&self, launch: &Launch) -> Result<Invocation>;
+
+    /// The arguments for one cheap model call with no tools, which reads its prompt on stdin and prints the reply.
+    fn one_shot(&self, _model: Option<&str>) -> Option<Vec<OsString>> {
+        None
+    }
+
+    /// Points the CLI at a gateway, and keeps its usual keys from reaching that gateway.
+    fn use_gateway(&self, _gateway: &Gateway, _environment: &mut Changes) -> Result<()> {
+        anyhow::bail!("it cannot be pointed at a gateway")
+    }
+
+    /// The variables that would make the CLI bill an API account.
+    fn api_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn has_subscription(&self, _home: &Path) -> bool {
+        false
+    }
+
+    /// The files and folders that the CLI must be able to write when all of it is confined.
+    fn state_paths(&self, _home: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Features {
+    pub memory: Memory,
+    /// A clean exit is the claim, for a program that cannot be relied on to run `sw done`.
+    pub claims_by_exit: bool,
+    /// It takes `Launch::instructions` apart from the prompt. Otherwise they go at the top of a conversation.
+    pub takes_instructions: bool,
+    pub confinement: Confine,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    /// A later turn continues the conversation, given its id.
+    Session,
+    /// Every turn starts a conversation, so it gets the task and a hand-off each time.
+    Fresh,
+    /// A program of the user's, which gets the task once and then only what is new.
+    Program,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Confine {
+    /// The CLI runs its shell through `Launch::shell`.
+    Shell,
+    /// The whole CLI runs in the sandbox.
+    Whole,
+    /// The CLI has a sandbox of its own, which the adapter gives `Launch::writable`.
+    Own,
+}
+
+pub struct Launch<'a> {
+    /// The role, the task and the rules.
+    pub instructions: &'a str,
+    /// What is new in this turn.
+    pub prompt: &'a str,
+    /// The conversation to continue.
+    pub session: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub gateway: Option<&'a Gateway>,
+    pub worktree: &'a Path,
+    /// A private folder outside the worktree, which lasts as long as the agent.
+    pub dir: &'a Path,
+    /// The absolute path of sw, for hooks.
+    pub sw: &'a Path,
+    /// A program that runs its one argument with `bash -c`, inside the sandbox.
+    pub shell: &'a Path,
+    /// What the agent may write, or `None` if the sandbox is turned off.
+    pub writable: Option<&'a [PathBuf]>,
+    /// Whether the role may change files in its worktree.
+    pub writes: bool,
+    /// What is left of the budget.
+    pub budget_usd: f64,
+}
+
+pub struct Gateway {
+    pub base_url: String,
+    pub token: String,
+    pub model: String,
+}
+
+pub struct Invocation {
+    pub args: Vec<OsString>,
+    pub environment: Changes,
+    pub input: Input,
+    pub reader: Box<dyn Reader>,
+}
+
+pub enum Input {
+    /// Stdin holds `Launch::prompt`, and then ends.
+    Prompt,
+    /// Stdin starts with this, and stays open for `Signal::Send`.
+    Dialogue(Vec<u8>),
+}
+
+/// Reads one turn's stdout. It must skip whatever it does not understand.
+pub trait Reader {
+    fn line(&mut self, line: &str) -> Vec<Signal>;
+
+    /// Says how the turn went, given how the process ended and the end of its stderr.
+    fn finish(&mut self, exit: Exit, stderr: &str) -> Ending;
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Signal {
+    /// The id by which a later turn can continue this conversation.
+    Session(String),
+    Said(String),
+    /// `input` is what tells one call from another: the command, the path, or the arguments as JSON.
+    ToolCall {
+        name: String,
+        input: String,
+    },
+    ToolResult {
+        failed: bool,
+    },
+    /// What was spent since the last such signal. The dollars may be negative, to correct an estimate.
+    Spent {
+        model: String,
+        usage: Usage,
+    },
+    /// Something for the log, such as a retry.
+    Warning(String),
+    Send(Vec<u8>),
+    /// The turn is over, whether or not the process would exit.
+    End(Ending),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Clean {
+        reply: String,
+    },
+    /// Another try may go better.
+    Crashed(String),
+    /// Another try would end the same way.
+    Fatal(String),
+    /// A usage or rate limit, with the time of its reset if the API gave one.
+    Limited {
+        why: String,
+        until: Option<Moment>,
+    },
+    /// The key or the login was refused, or the account cannot pay.
+    Unauthorized(String),
+    OverBudget,
+    SessionGone,
+}
+
+impl Ending {
+    /// For a process that ended without saying why.
+    pub fn unexplained(exit: Exit, output: &str) -> Self {
+        let output = output.trim();
+        Self::Crashed(format!("the agent's process {exit}{}{output}", if output.is_empty() { "" } else { ": " }))
+    }
+
+    /// For an error from a model's API.
+    pub fn of_api_error(status: Option<u64>, message: &str) -> Self {
+        let why = match status {
+            Some(status) => format!("the API answered with error {status}: {message}"),
+            None => format!("the API call failed: {message}"),
+        };
+        match status {
+            Some(401..=403) => Self::Unauthorized(why),
+            Some(429) => Self::Limited { why, until: None },
+            Some(400 | 404 | 413 | 422) => Self::Fatal(why),
+            _ => Self::Crashed(why),
+        }
+    }
+}
+
+impl Signal {
+    /// A tool call, from the arguments that the model gave it.
+    pub fn tool_call(name: &str, arguments: &serde_json::Value) -> Self {
+        let input = arguments["command"].as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+        Self::ToolCall { name: name.to_owned(), input }
+    }
+}

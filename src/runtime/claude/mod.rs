@@ -1,0 +1,109 @@
+//! Claude Code.
+
+mod stream;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Adapter, Confine, Features, Gateway, Input, Invocation, Launch, Memory};
+use crate::model::template;
+use crate::sys::environment::{self, Changes};
+use crate::sys::files;
+
+/// Leaves out the tools that start other agents, wait for a person or move to another worktree.
+const READING_TOOLS: &str = "Bash,Read,Glob,Grep,Skill,WebFetch,WebSearch";
+const WRITING_TOOLS: &str = "Edit,Write,NotebookEdit";
+
+pub struct Claude;
+
+impl Adapter for Claude {
+    fn program(&self) -> Option<&'static str> {
+        Some("claude")
+    }
+
+    fn features(&self) -> Features {
+        Features {
+            memory: Memory::Session,
+            claims_by_exit: false,
+            takes_instructions: true,
+            confinement: Confine::Shell,
+        }
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        let (settings, instructions) = (launch.dir.join("settings.json"), launch.dir.join("instructions.md"));
+        let sw = json!({ "sw": serde_json::to_string(launch.sw)? });
+        files::write_atomically(&settings, template::render(include_str!("../../../hooks/claude.json"), &sw)?)?;
+        files::write_atomically(&instructions, launch.instructions)?;
+
+        let mut args: Vec<OsString> = ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
+        let mut option = |name: &str, value: OsString| args.extend([name.into(), value]);
+        match launch.session {
+            Some(session) => option("--resume", session.into()),
+            None => option("--session-id", uuid::Uuid::new_v4().to_string().into()),
+        }
+        if let Some(model) = launch.model {
+            option("--model", model.into());
+        }
+        option("--settings", settings.into());
+        option("--append-system-prompt-file", instructions.into());
+        // Otherwise a resumed session keeps the role as it was at its first request.
+        option("--system-prompt-snapshot", "off".into());
+        // Under `dontAsk` no hook can allow an edit of a file such as `.cargo/config.toml`.
+        option("--permission-mode", if launch.writes { "acceptEdits" } else { "dontAsk" }.into());
+        option(
+            "--tools",
+            if launch.writes { format!("{READING_TOOLS},{WRITING_TOOLS}").into() } else { READING_TOOLS.into() },
+        );
+        option("--max-budget-usd", format!("{:.6}", launch.budget_usd.max(1e-6)).into());
+
+        let mut changes = Changes::default();
+        changes.set("CLAUDE_CODE_SHELL_PREFIX", launch.shell);
+        // A command in the background would hold the process open after its turn.
+        changes.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1").set("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1000");
+        // An `@path` in mail or in a gate's output stays text.
+        changes.set("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
+        if environment::get("BASH_DEFAULT_TIMEOUT_MS").is_none() {
+            changes.set("BASH_DEFAULT_TIMEOUT_MS", "600000");
+        }
+        Ok(Invocation { args, environment: changes, input: Input::Prompt, reader: Box::<stream::Stream>::default() })
+    }
+
+    fn one_shot(&self, model: Option<&str>) -> Option<Vec<OsString>> {
+        let args = [
+            "-p",
+            "--no-session-persistence",
+            "--strict-mcp-config",
+            "--tools",
+            "",
+            "--model",
+            model.unwrap_or("haiku"),
+        ];
+        Some(args.map(Into::into).into())
+    }
+
+    fn use_gateway(&self, gateway: &Gateway, changes: &mut Changes) -> Result<()> {
+        changes.set("ANTHROPIC_BASE_URL", &gateway.base_url).set("ANTHROPIC_AUTH_TOKEN", &gateway.token);
+        changes.set("ANTHROPIC_API_KEY", "").remove("CLAUDE_CODE_OAUTH_TOKEN").remove("ANTHROPIC_CUSTOM_HEADERS");
+        for family in ["HAIKU", "SONNET", "OPUS"] {
+            changes.set(format!("ANTHROPIC_DEFAULT_{family}_MODEL"), &gateway.model);
+        }
+        Ok(())
+    }
+
+    fn api_keys(&self) -> &'static [&'static str] {
+        &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"]
+    }
+
+    fn has_subscription(&self, home: &Path) -> bool {
+        let custom = environment::get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        let mentions = |path: PathBuf, key: &str| std::fs::read_to_string(path).is_ok_and(|text| text.contains(key));
+        environment::get("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+            || mentions(custom.clone().unwrap_or_else(|| home.join(".claude")).join(".credentials.json"), "\"claudeAiOauth\"")
+            // On macOS the login itself is in the keychain, and only the account is in a file.
+            || mentions(custom.unwrap_or_else(|| home.to_owned()).join(".claude.json"), "\"oauthAccount\"")
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads Claude Code's `stream-json` output.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::model::time::Moment;
+use crate::model::usage::Usage;
+use crate::runtime::{Ending, Reader, Signal};
+use crate::sys::process::Exit;
+
+#[derive(Default)]
+pub struct Stream {
+    hooks_ran: bool,
+    /// Each block of a reply repeats that reply's usage, so only what is new counts.
+    counted: HashMap<String, Usage>,
+    /// By model, since the last `result`, which has the real figures.
+    estimated: HashMap<String, Usage>,
+    error_kind: String,
+    resets_at: Option<Moment>,
+    ending: Option<Ending>,
+}
+
+impl Reader for Stream {
+    fn line(&mut self, line: &str) -> Vec<Signal> {
+        let Ok(event) = serde_json::from_str::<Value>(line) else { return Vec::new() };
+        match text(&event["type"]) {
+            "system" => self.system(&event).into_iter().collect(),
+            "assistant" => self.assistant(&event),
+            "user" => blocks(&event)
+                .filter(|block| block["type"] == "tool_result")
+                .map(|block| Signal::ToolResult { failed: block["is_error"] == true })
+                .collect(),
+            "rate_limit_event" => {
+                let limit = &event["rate_limit_info"];
+                let resets_at = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.resets_at = resets_at.map(|seconds| Moment(seconds.saturating_mul(1000)));
+                Vec::new()
+            }
+            "result" => {
+                self.ending = Some(self.ending_of(&event));
+                self.correct_estimates(&event["model_usage_since_last_result"])
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn finish(&mut self, exit: Exit, stderr: &str) -> Ending {
+        match self.ending.take() {
+            Some(Ending::Clean { .. }) if exit != Exit::Code(0) => Ending::unexplained(exit, stderr),
+            Some(ending) => ending,
+            None => Ending::unexplained(exit, if stderr.is_empty() { "it gave no result" } else { stderr }),
+        }
+    }
+}
+
+impl Stream {
+    fn system(&mut self, event: &Value) -> Option<Signal> {
+        match text(&event["subtype"]) {
+            "hook_started" | "hook_response" => {
+                self.hooks_ran = true;
+                None
+            }
+            // Claude Code ignores a settings file that it dislikes, in silence.
+            "init" if !self.hooks_ran => Some(Signal::End(Ending::Fatal(
+                "Claude Code did not run sw's hooks, so the worker would have no mail or guards; \
+                 check for a managed setting that turns hooks off, and that Claude Code is up to date"
+                    .to_owned(),
+            ))),
+            "init" => event["session_id"].as_str().map(|id| Signal::Session(id.to_owned())),
+            "api_retry" => {
+                let (status, kind) = (event["error_status"].as_u64(), text(&event["error"]));
+                let ending = Ending::of_api_error(status, kind);
+                // The CLI would try for three minutes. One retry is enough to refresh a login.
+                if kind == "authentication_failed" && event["attempt"].as_u64() > Some(1) {
+                    return Some(Signal::End(ending));
+                }
+                let status = status.map(|status| format!(" {status}")).unwrap_or_default();
+                Some(Signal::Warning(format!("API error{status} ({kind}); Claude Code tries again")))
+            }
+            _ => None,
+        }
+    }
+
+    fn assistant(&mut self, event: &Value) -> Vec<Signal> {
+        if let Some(kind) = event["error"].as_str() {
+            kind.clone_into(&mut self.error_kind);
+            return Vec::new();
+        }
+        let mut signals: Vec<Signal> = blocks(event)
+            .filter_map(|block| match text(&block["type"]) {
+                "text" => Some(Signal::Said(text(&block["text"]).to_owned())),
+                "tool_use" => Some(Signal::tool_call(text(&block["name"]), &block["input"])),
+                _ => None,
+            })
+            .collect();
+        let message = &event["message"];
+        let model = text(&message["model"]);
+        let usage = estimate(model, &message["usage"]);
+        let new = usage - self.counted.insert(text(&message["id"]).to_owned(), usage).unwrap_or_default();
+        if new.tokens() > 0 {
+            let total = self.estimated.entry(model.to_owned()).or_default();
+            *total = *total + new;
+            signals.push(Signal::Spent { model: model.to_owned(), usage: new });
+        }
+        signals
+    }
+
+    fn correct_estimates(&mut self, reported: &Value) -> Vec<Signal> {
+        let Some(reported) = reported.as_object().filter(|models| !models.is_empty()) else { return Vec::new() };
+        let mut corrections = Vec::new();
+        for (model, figures) in reported {
+            let tokens = |key: &str| figures[key].as_u64().unwrap_or(0);
+            let actual = Usage {
+                input_tokens: tokens("inputTokens") + tokens("cacheCreationInputTokens"),
+                cached_tokens: tokens("cacheReadInputTokens"),
+                output_tokens: tokens("outputTokens"),
+                usd: figures["costUSD"].as_f64(),
+            };
+            // The result names a model as it was asked for, and a reply as the API knows it: `x[1m]` and `x-20260101`.
+            let asked = model.split('[').next().unwrap_or(model);
+            let answered = self.estimated.keys().filter(|name| name.starts_with(asked)).min().cloned();
+            let only = (reported.len() == 1).then(|| self.estimated.keys().min().cloned()).flatten();
+            let model = answered.or(only).unwrap_or_else(|| model.clone());
+            let usage = actual - self.estimated.remove(&model).unwrap_or_default();
+            corrections.push(Signal::Spent { model, usage });
+        }
+        self.estimated.clear();
+        corrections
+    }
+
+    fn ending_of(&self, result: &Value) -> Ending {
+        let errors = result["errors"].as_array().into_iter().flatten().map(text).collect::<Vec<_>>().join("; ");
+        let said = result["result"].as_str().unwrap_or(&errors);
+        let reason = text(&result["terminal_reason"]);
+        if result["startup_failure_reason"] == "resume_target_not_found" || reason == "prompt_too_long" {
+            return Ending::SessionGone;
+        }
+        match (reason, self.error_kind.as_str()) {
+            ("completed", _) if result["is_error"] == false => Ending::Clean { reply: said.to_owned() },
+            ("budget_exhausted", _) => Ending::OverBudget,
+            ("api_error", "authentication_failed" | "billing_error") => {
+                Ending::Unauthorized(format!("the API refused the key or the account: {said}"))
+            }
+            ("api_error", _) => match Ending::of_api_error(result["api_error_status"].as_u64(), said) {
+                Ending::Limited { why, .. } => Ending::Limited { why, until: self.resets_at },
+                ending => ending,
+            },
+            _ => Ending::Crashed(format!("Claude Code ended its turn early ({reason}): {said}")),
+        }
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
+    event["message"]["content"].as_array().into_iter().flatten()
+}
+
+/// The stream has no dollars until the turn ends, so a budget is held to list prices meanwhile.
+fn estimate(model: &str, usage: &Value) -> Usage {
+    const USD_PER_MILLION_INPUT_TOKENS: [(&str, f64); 3] = [("haiku", 1.0), ("sonnet", 3.0), ("opus", 5.0)];
+    let tokens = |key: &str| usage[key].as_u64().unwrap_or(0);
+    let (input, output) = (tokens("input_tokens"), tokens("output_tokens"));
+    let (cache_writes, cache_reads) = (tokens("cache_creation_input_tokens"), tokens("cache_read_input_tokens"));
+    let weight = input as f64 + 1.25 * cache_writes as f64 + 0.1 * cache_reads as f64 + 5.0 * output as f64;
+    let price = USD_PER_MILLION_INPUT_TOKENS.iter().find(|(family, _)| model.contains(family));
+    Usage {
+        input_tokens: input + cache_writes,
+        cached_tokens: cache_reads,
+        output_tokens: output,
+        usd: price.map(|(_, usd)| usd * weight / 1e6),
+    }
+}

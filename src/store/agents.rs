@@ -1,0 +1,117 @@
+//! The rows of `tasks` that have been slung.
+
+use anyhow::Result;
+use rusqlite::{Row, params};
+
+use super::{Store, Tx};
+use crate::model::agent::Agent;
+use crate::model::event::EventKind;
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, TaskId};
+use crate::model::task::TaskState;
+use crate::model::time::Moment;
+
+const SELECT: &str = "SELECT id, agent, title, parent, state, reason, settled, slot, orders, progress FROM tasks";
+
+fn read(row: &Row) -> rusqlite::Result<Agent> {
+    Ok(Agent {
+        task: row.get(0)?,
+        name: row.get(1)?,
+        title: row.get(2)?,
+        parent: row.get(3)?,
+        state: row.get(4)?,
+        reason: row.get(5)?,
+        settled: row.get(6)?,
+        slot: row.get(7)?,
+        orders: row.get(8)?,
+        progress: row.get(9)?,
+    })
+}
+
+impl Store {
+    /// `None` if the task has not been slung.
+    pub fn agent_if_slung(&self, task: TaskId) -> Result<Option<Agent>> {
+        self.row(&format!("{SELECT} WHERE id = ? AND agent IS NOT NULL"), [task], read)
+    }
+
+    pub fn agent(&self, task: TaskId) -> Result<Agent> {
+        self.agent_if_slung(task)?
+            .ok_or_else(|| failure(format!("{task} has no agent yet"), format!("`sw sling {task}` gives it one")))
+    }
+
+    pub fn agent_named(&self, name: &AgentName) -> Result<Option<Agent>> {
+        self.row(&format!("{SELECT} WHERE agent = ?"), [name], read)
+    }
+
+    /// The agent that a task id or a name stands for.
+    pub fn find_agent(&self, reference: &str) -> Result<Agent> {
+        self.agent(self.find_task(reference)?.id)
+    }
+
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        self.rows(&format!("{SELECT} WHERE agent IS NOT NULL ORDER BY id"), [], read)
+    }
+
+    /// Those that are open or not yet settled.
+    pub fn live_agents(&self) -> Result<Vec<Agent>> {
+        self.rows(&format!("{SELECT} WHERE live ORDER BY id"), [], read)
+    }
+
+    pub fn children(&self, parent: TaskId) -> Result<Vec<Agent>> {
+        self.rows(&format!("{SELECT} WHERE parent = ? AND agent IS NOT NULL ORDER BY id"), [parent], read)
+    }
+
+    pub fn agent_names(&self) -> Result<Vec<AgentName>> {
+        self.values("SELECT agent FROM tasks WHERE agent IS NOT NULL", [])
+    }
+
+    /// The dependencies whose work the task starts from and lands after. Oldest first.
+    pub fn unlanded_work_before(&self, task: TaskId) -> Result<Vec<Agent>> {
+        let mut agents = Vec::new();
+        for id in self.unlanded_dependencies(task)? {
+            agents.extend(
+                self.agent_if_slung(id)?.filter(|agent| agent.state != TaskState::Done || agent.is_ready_to_land()),
+            );
+        }
+        Ok(agents)
+    }
+}
+
+impl Tx<'_> {
+    /// Stores the agent, and logs a change of state.
+    pub fn save(&self, agent: &Agent) -> Result<()> {
+        let before: TaskState = self.value("SELECT state FROM tasks WHERE id = ?", [agent.task])?;
+        self.execute(
+            "UPDATE tasks SET agent = ?, parent = ?, state = ?, reason = ?, settled = ?, live = ?, slot = ?, orders = ?,
+                 progress = ?, updated_at = ? WHERE id = ?",
+            params![
+                agent.name,
+                agent.parent,
+                agent.state,
+                agent.reason,
+                agent.settled,
+                agent.state.is_open() || !agent.settled,
+                agent.slot,
+                agent.orders,
+                agent.progress,
+                Moment::now(),
+                agent.task
+            ],
+        )?;
+        if before != agent.state {
+            let text =
+                agent.reason.as_ref().map_or_else(|| agent.state.to_string(), |why| format!("{}: {why}", agent.state));
+            let is_trouble = matches!(agent.state, TaskState::Failed | TaskState::NeedsYou);
+            self.insert_event(Some(agent.task), EventKind::State, is_trouble, &text)?;
+        }
+        Ok(())
+    }
+
+    /// Changes the agent as it is now, so that nobody else's change is overwritten.
+    pub fn update(&self, task: TaskId, change: impl FnOnce(&mut Agent)) -> Result<Agent> {
+        let mut agent = self.agent(task)?;
+        change(&mut agent);
+        self.save(&agent)?;
+        Ok(agent)
+    }
+}

@@ -1,0 +1,46 @@
+//! How the model's types are written in columns.
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+
+use crate::model::agent::{Cause, Orders, Progress};
+use crate::model::event::EventKind;
+use crate::model::ids::{
+    AgentName, CommitId, EventId, LandingId, MessageId, RuntimeName, SlotId, TaskId, Token, TurnId,
+};
+use crate::model::landing::{LandingState, Request, Tier};
+use crate::model::message::{MessageType, Priority};
+use crate::model::task::TaskState;
+use crate::model::time::Moment;
+use crate::model::turn::{Interrupt, Outcome};
+
+macro_rules! columns {
+    ($($type:ty),* => |$this:ident| $write:expr, |$value:ident| $read:expr) => {$(
+        impl ToSql for $type {
+            fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+                let $this = self;
+                $write.to_sql(column)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result($value: ValueRef<'_>) -> FromSqlResult<Self> {
+                $read
+            }
+        }
+    )*};
+}
+
+columns!(EventId, LandingId, MessageId, Moment, SlotId, TaskId, TurnId => |id| id.0, |value| value.as_i64().map(Self));
+
+columns!(AgentName, CommitId, RuntimeName, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
+
+columns!(
+    EventKind, LandingState, MessageType, Priority, super::SlotState, TaskState, Tier
+    => |word| word.to_string(), |value| value.as_str()?.parse().map_err(FromSqlError::other)
+);
+
+columns!(
+    Cause, Interrupt, Orders, Outcome, Progress, Request
+    => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
+       |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
+);

@@ -1,0 +1,108 @@
+//! Tasks and the edges between them.
+
+use anyhow::{Context, Result};
+use rusqlite::{Row, params};
+
+use super::{Store, Tx};
+use crate::model::failure::{failure, nearest};
+use crate::model::ids::{AgentName, TaskId};
+use crate::model::task::{NewTask, Task, TaskState};
+use crate::model::time::Moment;
+
+const SELECT: &str = "SELECT id, title, state, reason, agent, parent, created_at, updated_at,
+    (SELECT group_concat(after) FROM edges WHERE task = id) FROM tasks";
+
+fn read(row: &Row) -> rusqlite::Result<Task> {
+    let after: Option<String> = row.get(8)?;
+    Ok(Task {
+        id: row.get(0)?,
+        title: row.get(1)?,
+        state: row.get(2)?,
+        reason: row.get(3)?,
+        agent: row.get(4)?,
+        parent: row.get(5)?,
+        created_at: row.get(6)?,
+        updated_at: row.get(7)?,
+        after: after.iter().flat_map(|ids| ids.split(',')).filter_map(|id| id.parse().ok().map(TaskId)).collect(),
+    })
+}
+
+impl Store {
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        self.row(&format!("{SELECT} WHERE id = ?"), [id], read)?.with_context(|| format!("there is no task {id}"))
+    }
+
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        self.rows(&format!("{SELECT} ORDER BY id"), [], read)
+    }
+
+    pub fn task_body(&self, id: TaskId) -> Result<String> {
+        self.value("SELECT body FROM tasks WHERE id = ?", [id])
+    }
+
+    /// The task that an id or an agent's name stands for.
+    pub fn find_task(&self, reference: &str) -> Result<Task> {
+        let id = reference.parse::<TaskId>().ok();
+        if let Some(task) = self.row(&format!("{SELECT} WHERE id = ? OR agent = ?"), params![id, reference], read)? {
+            return Ok(task);
+        }
+        let names = self.agent_names()?;
+        let hint = match nearest(reference, names.iter().map(AgentName::as_str)) {
+            Some(name) if id.is_none() => format!("did you mean `{name}`?"),
+            _ => "`sw task list` shows the tasks and their agents".to_owned(),
+        };
+        Err(failure(format!("there is no task or agent named `{reference}`"), hint))
+    }
+
+    /// The dependencies of the tasks that the scheduler looks at, with the state of each.
+    pub fn live_edges(&self) -> Result<Vec<(TaskId, TaskId, TaskState, bool)>> {
+        self.rows(
+            "SELECT edges.task, before.id, before.state, before.agent IS NOT NULL
+             FROM tasks CROSS JOIN edges ON edges.task = tasks.id CROSS JOIN tasks AS before ON before.id = edges.after
+             WHERE tasks.live",
+            [],
+            |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?)),
+        )
+    }
+
+    /// All that the task depends on, directly or not, as far back as what has landed. Oldest first.
+    pub fn unlanded_dependencies(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.values(
+            "WITH RECURSIVE earlier (id) AS (
+                 VALUES (?1) UNION
+                 SELECT tasks.id FROM earlier JOIN edges ON edges.task = earlier.id JOIN tasks ON tasks.id = edges.after
+                 WHERE tasks.state != 'landed')
+             SELECT id FROM earlier WHERE id != ?1 ORDER BY id",
+            [id],
+        )
+    }
+}
+
+impl Tx<'_> {
+    pub fn add_task(&self, task: &NewTask) -> Result<TaskId> {
+        let id = TaskId(self.insert(
+            "INSERT INTO tasks (title, body, parent, state, reason, created_at, updated_at)
+             VALUES (?1, ?2, ?3, 'pending', 'not slung yet', ?4, ?4)",
+            params![task.title, task.body, task.parent, Moment::now()],
+        )?);
+        self.add_edges(id, &task.after)?;
+        Ok(id)
+    }
+
+    pub fn add_edges(&self, task: TaskId, after: &[TaskId]) -> Result<()> {
+        after
+            .iter()
+            .try_for_each(|before| self.execute("INSERT OR IGNORE INTO edges VALUES (?, ?)", [task, *before]).map(drop))
+    }
+
+    pub fn set_task_body(&self, id: TaskId, body: &str) -> Result<()> {
+        self.execute("UPDATE tasks SET body = ? WHERE id = ?", params![body, id]).map(drop)
+    }
+
+    /// Drops a task that was never slung.
+    pub fn drop_task(&self, id: TaskId) -> Result<()> {
+        let sql =
+            "UPDATE tasks SET state = 'dropped', reason = 'dropped before it was slung', updated_at = ? WHERE id = ?";
+        self.execute(sql, params![Moment::now(), id]).map(drop)
+    }
+}

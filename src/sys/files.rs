@@ -1,0 +1,50 @@
+//! File operations that must not leave half a result.
+
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+/// Replaces a file by renaming a sibling over it. An existing file's permissions stay.
+pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut sibling = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        sibling.write_all(contents.as_ref())?;
+        if let Ok(existing) = path.metadata() {
+            sibling.as_file().set_permissions(existing.permissions())?;
+        }
+        sibling.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates a folder, and those above it, for the owner alone.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// A text file's content, less any byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+}
+
+/// Removes a file or a folder, if there is one.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_dir() => std::fs::remove_dir_all(path),
+        Ok(_) => std::fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Whether the file system that holds `path` has next to no room left.
+pub fn is_disk_full(path: &Path) -> bool {
+    const RESERVE: u128 = 1 << 20;
+    nix::sys::statvfs::statvfs(path)
+        .is_ok_and(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < RESERVE)
+}

@@ -1,0 +1,172 @@
+//! Git, run as a program so that the user's hooks, signing and merge drivers behave as usual.
+
+mod discover;
+mod worktrees;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+pub use self::discover::{Location, locate};
+pub use self::worktrees::WorktreeEntry;
+use super::environment::Changes;
+use super::process::{Cmd, Exit};
+use crate::model::failure::failure;
+use crate::model::ids::{Branch, CommitId, TreeId};
+
+/// `git merge-tree --write-tree` came with this version.
+const OLDEST_VERSION: (u32, u32) = (2, 38);
+/// Long enough for a huge checkout, and an end to a hook or a signer that waits for a person.
+const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+/// Git as run in one folder: the top of a worktree, or a git dir.
+#[derive(Clone, Debug)]
+pub struct Git {
+    dir: PathBuf,
+    environment: Changes,
+}
+
+impl Git {
+    pub fn at(dir: &Path) -> Self {
+        let mut environment = Changes::default();
+        environment.set("GIT_TERMINAL_PROMPT", "0").set("GIT_EDITOR", "true").set("GIT_OPTIONAL_LOCKS", "0");
+        // A worktree that has lost its `.git` must not be taken for part of a repository above it.
+        environment.set("GIT_CEILING_DIRECTORIES", dir.parent().unwrap_or(dir));
+        Self { dir: dir.to_owned(), environment }
+    }
+
+    pub fn with(mut self, changes: &Changes) -> Self {
+        self.environment.extend(changes);
+        self
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn cmd(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Cmd {
+        Cmd::new("git").dir(&self.dir).envs(&self.environment).timeout(TIME_LIMIT).args(args)
+    }
+
+    pub fn version(&self) -> Result<(u32, u32)> {
+        let banner = self.cmd(["--version"]).text().context("sw needs git")?;
+        let mut numbers = banner.trim_start_matches("git version ").split('.').map(str::parse);
+        match (numbers.next(), numbers.next()) {
+            (Some(Ok(major)), Some(Ok(minor))) => Ok((major, minor)),
+            _ => anyhow::bail!("cannot read git's version in `{banner}`"),
+        }
+    }
+
+    pub fn require_supported_version(&self) -> Result<()> {
+        let (version, (major, minor)) = (self.version()?, OLDEST_VERSION);
+        if version < OLDEST_VERSION {
+            let message = format!("sw needs git {major}.{minor} or later, and this is git {}.{}", version.0, version.1);
+            return Err(failure(message, "install a newer git"));
+        }
+        Ok(())
+    }
+
+    /// The commit that a revision names, if it names one.
+    pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
+        let query =
+            self.cmd(["rev-parse", "--verify", "--quiet", "--end-of-options"]).arg(format!("{revision}^{{commit}}"));
+        Ok(query.answer()?.map(CommitId::new))
+    }
+
+    pub fn head(&self) -> Result<CommitId> {
+        self.resolve("HEAD")?.with_context(|| format!("{} has no commit checked out", self.dir.display()))
+    }
+
+    /// The branch's commit, or `None` if there is no such branch. A name such as `main~1` is no branch.
+    pub fn find_branch(&self, branch: &Branch) -> Result<Option<CommitId>> {
+        let is_revision = ["~", "^", ":", "..", "@{"].iter().any(|syntax| branch.as_str().contains(syntax));
+        if is_revision { Ok(None) } else { self.resolve(&branch.full_ref()) }
+    }
+
+    pub fn tip(&self, branch: &Branch) -> Result<CommitId> {
+        self.find_branch(branch)?
+            .ok_or_else(|| failure(format!("there is no branch named {branch}"), "`git branch` lists the branches"))
+    }
+
+    /// `None` if HEAD is detached.
+    pub fn current_branch(&self) -> Result<Option<Branch>> {
+        let name = self.cmd(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
+        Ok(name.as_deref().and_then(|name| name.strip_prefix("refs/heads/")).map(Branch::new))
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        Ok(TreeId::new(self.cmd(["rev-parse", &format!("{commit}^{{tree}}")]).text()?))
+    }
+
+    pub fn is_ancestor(&self, ancestor: &CommitId, descendant: &CommitId) -> Result<bool> {
+        Ok(ancestor == descendant
+            || self.cmd(["merge-base", "--is-ancestor"]).args([ancestor, descendant]).answer()?.is_some())
+    }
+
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        Ok(self.cmd(["merge-base"]).args([a, b]).answer()?.map(CommitId::new))
+    }
+
+    /// Both paths of a rename are listed.
+    pub fn changed_paths(&self, from: &CommitId, to: &CommitId) -> Result<Vec<String>> {
+        self.cmd(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]).args([from, to]).records()
+    }
+
+    /// The paths that differ from HEAD in this worktree, untracked ones included.
+    pub fn dirty_paths(&self) -> Result<Vec<String>> {
+        let status = self.cmd(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]).records()?;
+        Ok(status.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
+    }
+
+    /// Makes a commit without touching a ref or running a hook. It is not signed.
+    pub fn commit_tree(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+        Ok(CommitId::new(self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message).text()?))
+    }
+
+    /// The tree of a clean merge, or `None` if there is a conflict.
+    pub fn merged_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<TreeId>> {
+        let output = self.cmd(["merge-tree", "--write-tree", "--no-messages"]).args([ours, theirs]).output()?;
+        match output.exit {
+            // A merge driver's own output comes before the id.
+            Exit::Code(0) => Ok(output.text().lines().last().map(TreeId::new)),
+            Exit::Code(1) if !output.stdout.is_empty() => Ok(None),
+            _ => Err(output.into_error()),
+        }
+    }
+
+    /// A commit that holds both, made only if neither holds the other. `None` if they conflict.
+    pub fn join(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
+        match self.merge_base(ours, theirs)? {
+            Some(base) if base == *theirs => Ok(Some(ours.clone())),
+            Some(base) if base == *ours => Ok(Some(theirs.clone())),
+            _ => self
+                .merged_tree(ours, theirs)?
+                .map(|tree| self.commit_tree(&tree, &[ours, theirs], message))
+                .transpose(),
+        }
+    }
+
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        self.cmd(["config", "--get", key]).answer()
+    }
+
+    pub fn has_identity(&self) -> Result<bool> {
+        Ok(self.cmd(["var", "GIT_COMMITTER_IDENT"]).output()?.succeeded()
+            && self.cmd(["var", "GIT_AUTHOR_IDENT"]).output()?.succeeded())
+    }
+
+    /// The variables that let git commit where the user has set no name.
+    pub fn fallback_identity(&self) -> Result<Changes> {
+        let mut changes = Changes::default();
+        if !self.has_identity()? {
+            let name = self.config("user.name")?.filter(|name| !name.is_empty()).unwrap_or_else(|| "sw".to_owned());
+            let email = self.config("user.email")?.unwrap_or_else(|| "sw@localhost".to_owned());
+            changes.set("GIT_AUTHOR_NAME", &name).set("GIT_COMMITTER_NAME", &name);
+            changes.set("GIT_AUTHOR_EMAIL", &email).set("GIT_COMMITTER_EMAIL", &email);
+        }
+        Ok(changes)
+    }
+}

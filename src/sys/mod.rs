@@ -1,0 +1,14 @@
+//! The operating system: processes, git, locks and files. This is the only code that spawns, and the only code that
+//! differs between Linux and macOS.
+
+pub mod awake;
+pub mod doorbell;
+pub mod environment;
+pub mod files;
+pub mod git;
+pub mod latch;
+pub mod lock;
+pub mod process;
+pub mod process_tree;
+pub mod stdio;
+pub mod supervised;

@@ -1,0 +1,156 @@
+//! Finds and ends the processes of a turn or a gate run. They are known by a mark in their environment and by
+//! descent, never by a stored pid, which may be somebody else's by now.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::environment;
+use crate::model::ids::Token;
+
+/// How long a process has between SIGTERM and SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(2);
+
+struct Process {
+    pid: u32,
+    parent: u32,
+    /// Its own and that of the children that it has waited for.
+    cpu: Duration,
+    is_marked: bool,
+}
+
+/// Ends every process that carries the mark or descends from one that does, except this one, and returns when they
+/// have gone.
+pub fn end_marked(token: &Token) -> Result<()> {
+    let started = Instant::now();
+    let mut known = HashSet::new();
+    let mut pause = Duration::from_micros(500);
+    loop {
+        let members = members(token, &known)?;
+        if members.is_empty() {
+            return Ok(());
+        }
+        if started.elapsed() > 5 * GRACE {
+            let pids: Vec<u32> = members.iter().map(|process| process.pid).collect();
+            bail!("these processes will not end: {}", crate::model::text::list(&pids));
+        }
+        let is_late = started.elapsed() > GRACE;
+        for process in members.iter().filter(|process| is_late || !known.contains(&process.pid)) {
+            // A process that has just gone is the only way for this to fail, or the next look finds it again.
+            let pid = Pid::from_raw(process.pid.cast_signed());
+            let _ = kill(pid, if is_late { Signal::SIGKILL } else { Signal::SIGTERM });
+            let _ = kill(pid, Signal::SIGCONT);
+        }
+        // A process with a cleared environment stays a member after its parent has gone.
+        known = members.iter().map(|process| process.pid).collect();
+        // No portable event tells of the exit of a process that is not a child.
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
+}
+
+/// The CPU time that the marked processes have used so far.
+pub fn cpu_time(token: &Token) -> Result<Duration> {
+    Ok(members(token, &HashSet::new())?.iter().map(|process| process.cpu).sum())
+}
+
+pub fn is_running(pid: u32) -> bool {
+    platform::list("-").is_ok_and(|all| all.iter().any(|process| process.pid == pid))
+}
+
+fn members(token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
+    let mark = environment::mark(token);
+    let me = std::process::id();
+    let (mut members, others): (Vec<_>, Vec<_>) =
+        platform::list(&mark)?.into_iter().partition(|process| process.is_marked || known.contains(&process.pid));
+    let mut children: HashMap<u32, Vec<Process>> = HashMap::new();
+    for process in others {
+        children.entry(process.parent).or_default().push(process);
+    }
+    let mut next = 0;
+    while let Some(parent) = members.get(next) {
+        members.extend(children.remove(&parent.pid).unwrap_or_default());
+        next += 1;
+    }
+    members.retain(|process| process.pid != me);
+    Ok(members)
+}
+
+pub use platform::adopt_orphans;
+pub(super) use platform::end_with_parent;
+
+#[cfg(target_os = "linux")]
+mod platform {
+    use std::os::unix::process::CommandExt;
+
+    use super::{Duration, Process, Result, Signal};
+
+    /// Makes this process the parent of every descendant whose own parent exits.
+    pub fn adopt_orphans(adopt: bool) -> Result<bool> {
+        nix::sys::prctl::set_child_subreaper(adopt)?;
+        Ok(adopt)
+    }
+
+    pub fn end_with_parent(command: &mut std::process::Command) {
+        // SAFETY: prctl is async-signal-safe.
+        unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) };
+    }
+
+    /// Every live process but zombies.
+    pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
+        let pids = std::fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        Ok(pids.filter_map(|pid| read(pid, mark)).collect())
+    }
+
+    fn read(pid: u32, mark: &str) -> Option<Process> {
+        const KERNEL_THREAD: u64 = 0x0020_0000;
+        const MILLISECONDS_PER_TICK: u64 = 10;
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The fields are counted from after the program's name, which may hold anything.
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
+        if fields[0] == "Z" || number(6)? & KERNEL_THREAD != 0 {
+            return None;
+        }
+        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        Some(Process {
+            pid,
+            parent: number(1)?.try_into().ok()?,
+            cpu: Duration::from_millis((11..=14).filter_map(number).sum::<u64>() * MILLISECONDS_PER_TICK),
+            is_marked: environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(mark.as_bytes())),
+        })
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod platform {
+    use super::{Duration, Process, Result};
+    use crate::sys::process::Cmd;
+
+    /// macOS has no subreaper, so orphans are found by their mark alone.
+    pub fn adopt_orphans(_adopt: bool) -> Result<bool> {
+        Ok(false)
+    }
+
+    pub fn end_with_parent(_command: &mut std::process::Command) {}
+
+    /// Every live process but zombies and the `ps` that lists them.
+    pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
+        const COLUMNS: &str = "pid=,ppid=,state=,time=,command=";
+        let listing = Cmd::new("/bin/ps").args(["-A", "-E", "-S", "-ww", "-o", COLUMNS]).text()?;
+        let read = |line: &str| {
+            let mut fields = line.split_whitespace();
+            let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+            let is_zombie = fields.next()?.starts_with('Z');
+            let seconds =
+                fields.next()?.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))?;
+            let is_marked = fields.any(|word| word.starts_with(mark));
+            (!is_zombie).then(|| Process { pid, parent, cpu: Duration::from_secs_f64(seconds), is_marked })
+        };
+        Ok(listing.lines().filter(|line| !line.contains(COLUMNS)).filter_map(read).collect())
+    }
+}

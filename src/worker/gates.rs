@@ -1,0 +1,159 @@
+//! Runs the gates: in a worker's own worktree as feedback, or in the queue's clean one, where the result counts.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::pool::Worktree;
+use crate::model::config::{Checkout, Config};
+use crate::model::event::EventKind;
+use crate::model::ids::{CommitId, TaskId, Token};
+use crate::project::Project;
+use crate::store::SlotState;
+use crate::sys::environment;
+use crate::sys::latch::Latch;
+use crate::sys::lock::Lock;
+use crate::sys::process::Exit;
+use crate::sys::process_tree;
+
+/// The error of anything that a latch cut short.
+#[derive(Debug, thiserror::Error)]
+#[error("stopped")]
+pub struct Cancelled;
+
+#[derive(Clone, Debug)]
+pub struct Red {
+    /// The command and how it ended.
+    pub headline: String,
+    /// The end of what it printed, with secrets removed.
+    pub output: String,
+    pub timed_out: bool,
+}
+
+impl std::fmt::Display for Red {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(format!("{}\n{}", self.headline, self.output).trim_end())
+    }
+}
+
+/// A commit that has passed the gates in the clean worktree. Only `Gates::on_commit` makes one.
+#[derive(Clone, Debug)]
+pub struct Gated(CommitId);
+
+impl Gated {
+    pub fn commit(&self) -> &CommitId {
+        &self.0
+    }
+}
+
+pub struct Gates<'a> {
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub checkout: &'a Checkout,
+    pub commands: &'a [String],
+    /// Whose log the runs go in.
+    pub task: Option<TaskId>,
+    pub latch: &'a Latch,
+}
+
+impl<'a> Gates<'a> {
+    /// Runs the commands in order, and returns the first that fails. At most `max_gates` runs go on at once.
+    pub fn run_in(&self, worktree: &Worktree) -> Result<Option<Red>> {
+        let permits = self.project.state_folder("gates")?;
+        let _permit = Lock::acquire_one_of(&permits, self.config.max_gates.get(), self.latch)?.ok_or(Cancelled)?;
+        for command in self.commands {
+            let started = Instant::now();
+            let output = worktree.shell(command, self.latch).output()?;
+            if output.exit == Exit::Cancelled {
+                return Err(Cancelled.into());
+            }
+            let result = if output.succeeded() { "passed".to_owned() } else { format!("failed: it {}", output.exit) };
+            let headline = format!("the gate `{}` {result}", output.label);
+            self.project.store.note(self.task, EventKind::Gate, &format!("{headline} ({:.1?})", started.elapsed()))?;
+            if !output.succeeded() {
+                let timed_out = matches!(output.exit, Exit::TimedOut(_));
+                return Ok(Some(Red {
+                    headline,
+                    output: environment::redact(&output.complaint()).into_owned(),
+                    timed_out,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn log_flake(&self, first: &Red) -> Result<()> {
+        let text = format!("flaky gate: it passed when run again on the same tree, after {first}");
+        self.project.store.note(self.task, EventKind::Flake, &text)
+    }
+
+    /// Waits until nobody else is using the queue's worktree.
+    pub fn clean_room(&'a self) -> Result<CleanRoom<'a>> {
+        let folder = self.project.state_folder("clean-room")?;
+        let lock = Lock::acquire_one_of(&folder, 1, self.latch)?.ok_or(Cancelled)?;
+        let store = &self.project.store;
+        let slot = match store.slots_in(SlotState::Queue)?.first() {
+            Some((slot, _)) => *slot,
+            None => store.write_quietly(|tx| tx.take_slot(SlotState::Queue, None))?,
+        };
+        // A user of the room that was killed leaves its token, and perhaps a gate that is still running.
+        let token_file = folder.join("token");
+        if let Ok(abandoned) = std::fs::read_to_string(&token_file) {
+            process_tree::end_marked(&Token::new(abandoned))?;
+        }
+        let token = Token::random();
+        crate::sys::files::write_atomically(&token_file, token.as_str())?;
+        let worktree = Worktree::new(self.project, self.config, slot)?.marked(&token);
+        Ok(CleanRoom { gates: self, worktree, token_file, _lock: lock })
+    }
+
+    /// Gates a commit where no agent's ignored files can help it. A tree that has passed is not run again.
+    pub fn on_commit(&self, commit: &CommitId) -> Result<Result<Gated, Red>> {
+        if self.commands.is_empty() {
+            return Ok(Ok(Gated(commit.clone())));
+        }
+        let tree = self.project.git().tree_of(commit)?;
+        if !self.project.store.is_green(&tree, self.commands)? {
+            let red = self.clean_room()?.with(commit, |worktree| self.run_in(worktree))?;
+            if let Some(red) = red.unwrap_or_else(Some) {
+                return Ok(Err(red));
+            }
+            self.project.store.write_quietly(|tx| tx.record_green(&tree, self.commands))?;
+        }
+        Ok(Ok(Gated(commit.clone())))
+    }
+}
+
+/// The queue's worktree, held by one user at a time.
+pub struct CleanRoom<'a> {
+    gates: &'a Gates<'a>,
+    worktree: Worktree<'a>,
+    token_file: std::path::PathBuf,
+    _lock: Lock,
+}
+
+impl CleanRoom<'_> {
+    /// Runs `work` on a fresh checkout of the commit. A set-up that fails counts as red, since the commit may be why.
+    pub fn with<T>(&self, commit: &CommitId, work: impl FnOnce(&Worktree) -> Result<T>) -> Result<Result<T, Red>> {
+        let (worktree, latch) = (&self.worktree, self.gates.latch);
+        worktree.reset()?;
+        worktree.check_out(None, commit)?;
+        let result = match worktree.furnish(self.gates.checkout, latch) {
+            Ok(()) => work(worktree).map(Ok),
+            Err(_) if latch.is_set() => Err(Cancelled.into()),
+            Err(error) => {
+                let output = environment::redact(&error.root_cause().to_string()).into_owned();
+                Ok(Err(Red { headline: "the worktree's set-up failed".to_owned(), output, timed_out: false }))
+            }
+        };
+        worktree.tear_down(latch)?;
+        result
+    }
+}
+
+impl Drop for CleanRoom<'_> {
+    fn drop(&mut self) {
+        // If it stays, the next user only looks for processes that have gone.
+        let _ = std::fs::remove_file(&self.token_file);
+    }
+}

@@ -1,0 +1,130 @@
+//! Work kept under `refs/sw/saved/`, before anything that would destroy it.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::pool::Worktree;
+use crate::model::agent::Agent;
+use crate::model::event::EventKind;
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, CommitId};
+use crate::model::text::list;
+use crate::model::time::Moment;
+use crate::project::Project;
+use crate::sys::environment::Changes;
+use crate::sys::git::Git;
+
+const PREFIX: &str = "refs/sw/saved/";
+
+/// A commit whose tree is the worktree as it was, and whose first parent is what was checked out.
+#[derive(Clone, Debug, Serialize)]
+pub struct Saved {
+    pub agent: AgentName,
+    pub at: Moment,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub commit: CommitId,
+    pub why: String,
+}
+
+/// A commit on top of HEAD of all that the worktree holds but ignored files. It runs no hook and no signer, and
+/// leaves the index, the files and the branch alone.
+pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
+    let git_dir = worktree.git_dir().ok_or_else(|| anyhow::anyhow!("{} is not a worktree", worktree.path.display()))?;
+    let scratch = tempfile::tempdir_in(&git_dir)?;
+    let index = scratch.path().join("index");
+    if let Ok(metadata) = git_dir.join("index").metadata() {
+        // The copy spares hashing unchanged files. Git tells which those are partly by the index's own time.
+        std::fs::copy(git_dir.join("index"), &index)?;
+        std::fs::File::options().write(true).open(&index)?.set_modified(metadata.modified()?)?;
+    }
+    let git = worktree.git().with(Changes::default().set("GIT_INDEX_FILE", &index));
+    git.cmd(["add", "--all"]).run()?;
+    let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);
+    let head = git.head()?;
+    let parents: Vec<&CommitId> = std::iter::once(&head).chain(also_keep.filter(|other| **other != head)).collect();
+    git.with(&worktree.git().fallback_identity()?).commit_tree(&tree, &parents, message)
+}
+
+/// Saves the agent's worktree, or just its branch if it has none. `None` if it has neither.
+pub fn save(project: &Project, agent: &Agent, worktree: Option<&Worktree>, why: &str) -> Result<Option<String>> {
+    let git = project.git();
+    let tip = git.find_branch(&agent.branch())?;
+    let commit = match (worktree.filter(|worktree| worktree.exists()), &tip) {
+        (Some(worktree), _) => {
+            require_no_nested_work(worktree)?;
+            keep_submodule_commits(worktree, &agent.name)?;
+            snapshot(worktree, tip.as_ref(), why)?
+        }
+        (None, Some(tip)) => {
+            git.clone().with(&git.fallback_identity()?).commit_tree(&git.tree_of(tip)?, &[tip], why)?
+        }
+        (None, None) => return Ok(None),
+    };
+    let reference = format!("{PREFIX}{}/{}", agent.name, Moment::now().0);
+    git.cmd(["update-ref", &reference, commit.as_str()]).run()?;
+    project.store.note(Some(agent.task), EventKind::Saved, &format!("{why}: saved as {reference}"))?;
+    Ok(Some(reference))
+}
+
+/// The repositories inside the worktree that hold what no commit of the outer one can.
+pub fn nested_work(worktree: &Worktree) -> Result<Vec<String>> {
+    let submodules = worktree.submodules()?;
+    let mut nested = Vec::new();
+    for path in worktree.git().dirty_paths()? {
+        let inner = worktree.path.join(&path);
+        let is_clean_submodule = || -> Result<bool> {
+            Ok(submodules.iter().any(|(known, ..)| *known == path) && Git::at(&inner).dirty_paths()?.is_empty())
+        };
+        if inner.join(".git").exists() && !inner.is_symlink() && !is_clean_submodule()? {
+            nested.push(path);
+        }
+    }
+    Ok(nested)
+}
+
+fn require_no_nested_work(worktree: &Worktree) -> Result<()> {
+    let nested = nested_work(worktree)?;
+    if nested.is_empty() {
+        return Ok(());
+    }
+    Err(failure(
+        format!(
+            "{} holds changes in a repository of its own, which sw cannot save: {}",
+            worktree.path.display(),
+            list(&nested)
+        ),
+        "commit, move or delete them by hand",
+    ))
+}
+
+/// A worktree has its own clone of each submodule, so commits made there are copied to the user's.
+pub fn keep_submodule_commits(worktree: &Worktree, agent: &AgentName) -> Result<()> {
+    for (path, _, source) in worktree.submodules()? {
+        let inner = worktree.path.join(path);
+        if inner.join(".git").exists() {
+            let (head, users) = (Git::at(&inner).head()?, Git::at(&source));
+            if users.resolve(head.as_str())?.is_none() {
+                let fetch =
+                    ["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
+                users.cmd(fetch).arg(inner).arg(format!("HEAD:{PREFIX}{agent}/{head}")).run()?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Oldest first.
+pub fn list_saved(project: &Project) -> Result<Vec<Saved>> {
+    let listing = project.git().cmd(["for-each-ref", "--format=%(refname) %(objectname) %(subject)", PREFIX]).text()?;
+    let read = |line: &str| {
+        let mut fields = line.splitn(3, ' ');
+        let (reference, commit, why) = (fields.next()?, fields.next()?, fields.next()?);
+        let (agent, at) = reference.strip_prefix(PREFIX)?.split_once('/')?;
+        let (agent, at, commit) = (AgentName::new(agent), Moment(at.parse().ok()?), CommitId::new(commit));
+        Some(Saved { agent, at, reference: reference.to_owned(), commit, why: why.to_owned() })
+    };
+    let mut saved: Vec<Saved> = listing.lines().filter_map(read).collect();
+    saved.sort_by_key(|saved| saved.at);
+    Ok(saved)
+}
