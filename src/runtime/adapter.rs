@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::hooks::Intent;
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
@@ -122,11 +123,16 @@ pub enum Input {
 pub trait Reader {
     fn line(&mut self, line: &str) -> Vec<Signal>;
 
+    /// What can be known only once the process has gone, however it ended.
+    fn after_exit(&mut self) -> Vec<Signal> {
+        Vec::new()
+    }
+
     /// Says how the turn went, given how the process ended and the end of its stderr.
     fn finish(&mut self, exit: Exit, stderr: &str) -> Ending;
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub enum Signal {
     /// The id by which a later turn can continue this conversation.
     Session(String),
@@ -147,6 +153,16 @@ pub enum Signal {
     /// Something for the log, such as a retry.
     Warning(String),
     Send(Vec<u8>),
+    /// The CLI waits for the guard's verdict, in one of these two answers.
+    Permission {
+        intents: Vec<Intent>,
+        if_allowed: Vec<u8>,
+        if_refused: Vec<u8>,
+    },
+    /// A CLI that has no hooks can be sent mail now, in the form that this gives it.
+    TakesMail(fn(&str) -> Vec<u8>),
+    /// The mail that was last sent has reached the conversation.
+    TookMail,
     /// The turn is over, whether or not the process would exit.
     End(Ending),
 }

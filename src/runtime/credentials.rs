@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 
+use super::setup::GATEWAY_TOKEN;
 use super::{ADAPTERS, Adapter, Gateway, Runtime};
 use crate::model::config::{Billing, Config};
 use crate::model::failure::failure;
@@ -40,7 +41,11 @@ pub fn withheld(config: &Config) -> Changes {
 
 /// Every variable that pays for a model. An agent CLI needs them, and the commands that it runs do not.
 pub fn all_keys() -> impl Iterator<Item = &'static str> {
-    ADAPTERS.iter().flat_map(|(_, adapter)| adapter.api_keys()).copied().chain(["CLAUDE_CODE_OAUTH_TOKEN"])
+    ADAPTERS
+        .iter()
+        .flat_map(|(_, adapter)| adapter.api_keys())
+        .copied()
+        .chain(["CLAUDE_CODE_OAUTH_TOKEN", GATEWAY_TOKEN])
 }
 
 /// The gateway that a model's name selects. Only a configured provider's prefix does.
@@ -68,6 +73,9 @@ pub fn connect(config: &Config, runtime: &Runtime, model: Option<&str>) -> Resul
     let gateway = gateway(config, model)?;
     let mut environment = Changes::default();
     if let Some(gateway) = &gateway {
+        for key in all_keys() {
+            environment.remove(key);
+        }
         let pointed = runtime.adapter.use_gateway(gateway, &mut environment);
         pointed.with_context(|| format!("the runtime `{}` cannot use {}", runtime.name, model.unwrap_or_default()))?;
     }

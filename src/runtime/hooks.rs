@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::sys::stdio;
@@ -23,6 +24,8 @@ pub struct HookCall {
     pub cwd: Option<PathBuf>,
     tool_name: String,
     tool_input: Value,
+    /// Only Copilot has this name for it.
+    tool_result: Option<IgnoredAny>,
 }
 
 /// What a tool call is about to do, as far as the guard cares.
@@ -52,18 +55,27 @@ impl HookCall {
         if self.hook_event_name.is_empty() {
             return text.to_owned();
         }
-        self.specific(json!({ "additionalContext": text }))
+        let context = json!({ "additionalContext": text });
+        if self.tool_result.is_some() { format!("{context}\n") } else { self.specific(context) }
     }
 
     pub fn intents(&self) -> Vec<Intent> {
-        let field = |name: &str| self.tool_input[name].as_str();
-        let intent = match self.tool_name.as_str() {
-            "Bash" => field("command").map(|command| Intent::Shell(command.to_owned())),
-            "Edit" | "Write" | "MultiEdit" => field("file_path").map(|path| Intent::Write(path.into())),
-            "NotebookEdit" => field("notebook_path").map(|path| Intent::Write(path.into())),
-            _ => None,
-        };
-        intent.into_iter().collect()
+        let field = |names: &[&str]| names.iter().find_map(|name| self.tool_input[name].as_str());
+        // Copilot gives `apply_patch` the name of Claude Code's tool, and the patch as its whole input.
+        let patch = self.tool_input.as_str().or(field(&["patchText", "patch", "input", "command"]));
+        match self.tool_name.to_lowercase().as_str() {
+            "bash" | "run_shell_command" => {
+                let folder = field(&["workdir", "dir_path"]).filter(|folder| !folder.is_empty());
+                let cd = folder.and_then(|folder| shlex::try_quote(folder).ok()).map(|folder| format!("cd {folder}\n"));
+                Vec::from_iter(field(&["command"]).map(|command| Intent::Shell(cd.unwrap_or_default() + command)))
+            }
+            "edit" | "write" | "multiedit" | "notebookedit" | "write_file" | "replace" | "apply_patch" => {
+                let path = field(&["file_path", "filePath", "path", "notebook_path"]);
+                let paths = path.into_iter().chain(patch.into_iter().flat_map(patched_paths));
+                paths.map(|path| Intent::Write(path.into())).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// The answer to a call that the guard has nothing against.
@@ -77,6 +89,7 @@ impl HookCall {
     pub fn refuse(&self, reason: &str) -> String {
         match self.hook_event_name.as_str() {
             "PermissionRequest" => self.specific(json!({ "decision": { "behavior": "deny", "message": reason } })),
+            "BeforeTool" => format!("{}\n", json!({ "decision": "deny", "reason": reason })),
             _ => self.specific(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })),
         }
     }
@@ -84,5 +97,33 @@ impl HookCall {
     fn specific(&self, mut output: Value) -> String {
         output["hookEventName"] = self.hook_event_name.as_str().into();
         format!("{}\n", json!({ "hookSpecificOutput": output }))
+    }
+}
+
+/// The files that a patch in OpenAI's format changes.
+fn patched_paths(patch: &str) -> impl Iterator<Item = &str> {
+    const HEADINGS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    patch.lines().filter_map(|line| HEADINGS.iter().find_map(|heading| line.trim().strip_prefix(heading)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn intents(tool_name: &str, tool_input: Value) -> Vec<Intent> {
+        HookCall { tool_name: tool_name.to_owned(), tool_input, ..HookCall::default() }.intents()
+    }
+
+    #[test]
+    fn a_patch_writes_every_file_that_it_names() {
+        let patch = "*** Begin Patch\r\n*** Update File: a b\r\n*** Move to: ../c\r\n+*** Add File: quoted\r\n";
+        let expected = [Intent::Write("a b".into()), Intent::Write("../c".into())];
+        assert_eq!(intents("apply_patch", json!({ "command": patch })), expected);
+    }
+
+    #[test]
+    fn a_command_runs_in_the_folder_that_the_call_names() {
+        let call = json!({ "command": "rm x", "workdir": "/else where" });
+        assert_eq!(intents("bash", call), [Intent::Shell("cd '/else where'\nrm x".into())]);
     }
 }

@@ -1,10 +1,21 @@
 //! The agent CLIs. An adapter says how to start and resume one and how to read its output; all else is shared.
 
+mod acp;
 mod adapter;
+mod aider;
+mod amp;
 mod claude;
+mod codex;
 mod command;
+mod copilot;
 pub mod credentials;
+mod events;
+mod gemini;
 pub mod hooks;
+mod opencode;
+mod pi;
+mod sapling;
+mod setup;
 
 use std::path::PathBuf;
 
@@ -18,7 +29,21 @@ use crate::model::ids::{Capability, RuntimeName};
 use crate::sys::process::Cmd;
 
 /// In the order in which `sw init` prefers them.
-const ADAPTERS: &[(&str, &dyn Adapter)] = &[("claude", &claude::Claude), ("command", &command::AnyCommand)];
+const ADAPTERS: &[(&str, &dyn Adapter)] = &[
+    ("claude", &claude::Claude),
+    ("codex", &codex::Codex),
+    ("gemini", &gemini::Gemini),
+    ("opencode", &opencode::OpenCode),
+    ("copilot", &copilot::Copilot),
+    ("pi", &pi::Pi),
+    ("cursor", &acp::CURSOR),
+    ("amp", &amp::Amp),
+    ("aider", &aider::Aider),
+    ("sapling", &sapling::Sapling),
+    ("goose", &acp::GOOSE),
+    ("acp", &acp::ANY),
+    ("command", &command::AnyCommand),
+];
 
 /// An adapter, with the program that it drives on this machine.
 pub struct Runtime {

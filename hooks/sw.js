@@ -1,0 +1,42 @@
+// Calls sw's hook commands for a plugin, as Claude Code would.
+
+import { execFileSync } from "node:child_process";
+
+// sw puts its absolute path here.
+const SW = "sw";
+
+/**
+ * @param {string[]} args
+ * @param {Record<string, unknown>} call
+ * @returns {{ permissionDecisionReason?: string, additionalContext?: string }}
+ */
+function ask(args, call) {
+  const answer = execFileSync(SW, args, { input: JSON.stringify(call), encoding: "utf8", timeout: 30_000 });
+  return answer.trim() ? JSON.parse(answer).hookSpecificOutput : {};
+}
+
+/**
+ * Why the guard refuses a tool call, if it does. Throws when the guard cannot be asked, which stops the call too.
+ * @param {string} tool
+ * @param {unknown} input
+ * @param {string} cwd
+ * @returns {string | undefined}
+ */
+export function refusal(tool, input, cwd) {
+  const call = { hook_event_name: "PreToolUse", tool_name: tool, tool_input: input, cwd };
+  return ask(["guard"], call).permissionDecisionReason;
+}
+
+/**
+ * The agent's new mail, if there is any.
+ * @returns {string | undefined}
+ */
+export function mail() {
+  try {
+    return ask(["mail", "check", "--inject"], { hook_event_name: "PostToolUse" }).additionalContext;
+  } catch (error) {
+    // The mail stays unread, and the tool's result must not be lost over it.
+    console.error(`sw could not check the mail: ${error}`);
+    return undefined;
+  }
+}

@@ -1,0 +1,93 @@
+//! Codex.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use super::setup::{GATEWAY, GATEWAY_TOKEN, folder, mentions};
+use super::{Adapter, Features, Gateway, Invocation, Launch, Signal};
+use crate::sys::environment::Changes;
+
+pub struct Codex;
+
+impl Adapter for Codex {
+    fn program(&self) -> Option<&'static str> {
+        Some("codex")
+    }
+
+    /// Codex takes instructions only on its command line, where anyone could read the task.
+    fn features(&self) -> Features {
+        Features::WITHOUT_INSTRUCTIONS
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        let mut settings: Vec<String> =
+            launch.hooks(include_str!("../../hooks/codex.toml"))?.lines().map(str::to_owned).collect();
+        if let Some(gateway) = launch.gateway {
+            let url = json!(gateway.openai_url());
+            settings.extend([
+                format!(r#"model_provider="{GATEWAY}""#),
+                format!(r#"model_providers.{GATEWAY}={{name="{GATEWAY}",base_url={url},env_key="{GATEWAY_TOKEN}"}}"#),
+            ]);
+        }
+        // sw's sandbox is around all of Codex, whose own cannot keep the store writable for a read-only role.
+        // Without the last flag Codex skips sw's hooks in silence.
+        let invocation = Invocation::new(Events::new(Self, launch))
+            .flags("exec --json --sandbox danger-full-access --dangerously-bypass-hook-trust")
+            .optional("--model", launch.model);
+        let settings = settings.iter().filter(|line| !line.starts_with('#'));
+        let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
+        Ok(invocation.optional("resume", launch.session).flags("-"))
+    }
+
+    fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
+        environment.set(GATEWAY_TOKEN, &gateway.token);
+        Ok(())
+    }
+
+    fn api_keys(&self) -> &'static [&'static str] {
+        &["CODEX_API_KEY", "OPENAI_API_KEY"]
+    }
+
+    fn has_subscription(&self, home: &Path) -> bool {
+        mentions(&codex_home(home).join("auth.json"), "\"refresh_token\"")
+    }
+
+    fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
+        vec![codex_home(home)]
+    }
+}
+
+fn codex_home(home: &Path) -> PathBuf {
+    folder("CODEX_HOME", home, ".codex")
+}
+
+impl Dialect for Codex {
+    const SESSION_GONE: Option<&'static str> = Some("no rollout found");
+
+    fn event(&mut self, event: &Value, report: &mut Report) {
+        let item = &event["item"];
+        match (text(&event["type"]), text(&item["type"])) {
+            ("thread.started", _) => report.session(event["thread_id"].as_str()),
+            ("item.completed", "agent_message") => report.said(text(&item["text"])),
+            ("item.started", "command_execution") => report.signal(Signal::tool_call("shell", item)),
+            ("item.started", "file_change") => report.signal(Signal::tool_call("apply_patch", &item["changes"])),
+            ("item.started", "mcp_tool_call") => report.called(&item["tool"], &item["arguments"]),
+            ("item.completed", "command_execution" | "file_change" | "mcp_tool_call") => {
+                report.returned(item["status"] != "completed");
+            }
+            ("error", _) => report.warn(text(&event["message"])),
+            ("turn.completed", _) => {
+                let usage = &event["usage"];
+                let total =
+                    usage_with_cache(&usage["input_tokens"], &usage["cached_input_tokens"], &usage["output_tokens"]);
+                report.spent_in_all("tokens", total);
+                report.succeeded();
+            }
+            ("turn.failed", _) => report.failed(api_error(None, text(&event["error"]["message"]))),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The GitHub Copilot CLI.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use super::setup::folder;
+use super::{Adapter, Features, Gateway, Invocation, Launch};
+use crate::sys::environment::{self, Changes};
+use crate::sys::files;
+
+const INSTRUCTIONS_VARIABLE: &str = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS";
+
+pub struct Copilot;
+
+impl Adapter for Copilot {
+    fn program(&self) -> Option<&'static str> {
+        Some("copilot")
+    }
+
+    fn features(&self) -> Features {
+        Features::USUAL
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        let plugin = launch.dir.join("copilot");
+        launch.file("copilot/plugin.json", r#"{"name":"sw"}"#)?;
+        launch.file("copilot/hooks.json", launch.hooks(include_str!("../../hooks/copilot.json"))?)?;
+        launch.file("copilot/sw.instructions.md", launch.instructions)?;
+        let mut instruction_folders = OsString::from(&plugin);
+        if let Some(theirs) = environment::get(INSTRUCTIONS_VARIABLE) {
+            instruction_folders.push(format!(",{theirs}"));
+        }
+
+        let (session, usage_file) = (launch.session_or_new(), launch.dir.join("usage.json"));
+        files::remove(&usage_file)?;
+        let turn = Turn { session: session.clone(), usage_file: usage_file.clone(), has_failed: false };
+        // The `task` tool starts a subagent, which would take its parent's mail.
+        Ok(Invocation::new(Events::new(turn, launch))
+            .flags("--output-format json --allow-all --no-ask-user --excluded-tools=task")
+            .optional("--model", launch.model)
+            .option("--session-id", session)
+            .option("--plugin-dir", plugin)
+            .option("--usage-output-file", usage_file)
+            .env(INSTRUCTIONS_VARIABLE, instruction_folders))
+    }
+
+    fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
+        for setting in ["TYPE", "API_KEY_COMMAND", "HEADERS", "WIRE_API", "TRANSPORT", "MODEL_ID", "WIRE_MODEL"] {
+            environment.remove(format!("COPILOT_PROVIDER_{setting}"));
+        }
+        environment.set("COPILOT_PROVIDER_BASE_URL", gateway.openai_url());
+        environment.set("COPILOT_PROVIDER_API_KEY", &gateway.token);
+        Ok(())
+    }
+
+    fn api_keys(&self) -> &'static [&'static str] {
+        &["COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"]
+    }
+
+    fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
+        let mut paths =
+            vec![folder("COPILOT_HOME", home, ".copilot"), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")];
+        paths.extend(cfg!(target_os = "macos").then(|| home.join("Library/Caches/copilot")));
+        paths
+    }
+}
+
+struct Turn {
+    session: String,
+    usage_file: PathBuf,
+    has_failed: bool,
+}
+
+impl Dialect for Turn {
+    fn event(&mut self, event: &Value, report: &mut Report) {
+        let data = &event["data"];
+        match text(&event["type"]) {
+            "user.message" => report.session(Some(&self.session)),
+            "assistant.message" => report.said(text(&data["content"])),
+            "tool.execution_start" => report.called(&data["toolName"], &data["arguments"]),
+            "tool.execution_complete" => {
+                let exit_code = data["shellExecution"]["exitCode"].as_i64().unwrap_or(0);
+                report.returned(data["success"] != true || exit_code != 0);
+            }
+            "session.error" => {
+                self.has_failed = true;
+                report.failed(api_error(data["statusCode"].as_u64(), text(&data["message"])));
+            }
+            "result" if event["exitCode"] == 0 && !self.has_failed => report.succeeded(),
+            _ => {}
+        }
+    }
+
+    /// No event has the tokens.
+    fn after_exit(&mut self, report: &mut Report) {
+        let written = std::fs::read(&self.usage_file).unwrap_or_default();
+        let totals: Value = serde_json::from_slice(&written).unwrap_or_default();
+        for (model, metrics) in totals["modelMetrics"].as_object().into_iter().flatten() {
+            let usage = &metrics["usage"];
+            report.model.clone_from(model);
+            let total = usage_with_cache(&usage["inputTokens"], &usage["cacheReadTokens"], &usage["outputTokens"]);
+            report.spent_in_all(model, total);
+        }
+    }
+}

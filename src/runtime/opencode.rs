@@ -1,0 +1,112 @@
+//! OpenCode.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::events::{Dialect, Events, Report, api_error, text, tokens};
+use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, xdg_folders};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
+use crate::model::time::Moment;
+use crate::model::usage::Usage;
+use crate::sys::environment::{self, Changes};
+
+const SETTINGS_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+/// OpenCode retries without end. A longer wait than this is left to the coordinator, which can use a fallback.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+
+pub struct OpenCode;
+
+impl Adapter for OpenCode {
+    fn program(&self) -> Option<&'static str> {
+        Some("opencode")
+    }
+
+    fn features(&self) -> Features {
+        Features::USUAL
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        let mut settings = serde_json::from_str(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
+            .with_context(|| format!("{SETTINGS_VARIABLE} is not plain JSON"))?;
+        let instructions = launch.file("instructions.md", launch.instructions)?;
+        let plugin = launch.plugin(include_str!("../../hooks/opencode.js"))?;
+        // A subagent would take its parent's mail, and spend unseen.
+        overlay(
+            &mut settings,
+            json!({ "instructions": [instructions], "plugin": [plugin], "tools": { "task": false } }),
+        );
+        if let Some(gateway) = launch.gateway {
+            let provider = json!({
+                "npm": "@ai-sdk/openai-compatible",
+                "options": { "baseURL": gateway.openai_url(), "apiKey": format!("{{env:{GATEWAY_TOKEN}}}") },
+                "models": { &gateway.model: {} },
+            });
+            overlay(&mut settings, json!({ "provider": { GATEWAY: provider }, "enabled_providers": [GATEWAY] }));
+        }
+        // A title saves the model call that would make one up.
+        Ok(Invocation::new(Events::new(Self, launch))
+            .flags("run --format json --auto --title sw")
+            .option("--dir", launch.worktree)
+            .optional("--model", launch.model_with_provider())
+            .optional("--session", launch.session)
+            .env(SETTINGS_VARIABLE, settings.to_string()))
+    }
+
+    fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
+        environment.set(GATEWAY_TOKEN, &gateway.token);
+        Ok(())
+    }
+
+    fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
+        xdg_folders(home, "opencode")
+    }
+}
+
+impl Dialect for OpenCode {
+    const SESSION_GONE: Option<&'static str> = Some("Session not found");
+
+    fn event(&mut self, event: &Value, report: &mut Report) {
+        report.session(event["sessionID"].as_str());
+        let part = &event["part"];
+        match text(&event["type"]) {
+            "text" => report.said(text(&part["text"])),
+            "tool_use" => {
+                report.called(&part["tool"], &part["state"]["input"]);
+                report.returned(part["state"]["status"] != "completed");
+            }
+            "step_finish" => {
+                let used = &part["tokens"];
+                report.spent(Usage {
+                    input_tokens: tokens(&used["input"]) + tokens(&used["cache"]["write"]),
+                    cached_tokens: tokens(&used["cache"]["read"]),
+                    output_tokens: tokens(&used["output"]) + tokens(&used["reasoning"]),
+                    usd: part["cost"].as_f64(),
+                });
+                if part["reason"] == "stop" {
+                    report.succeeded();
+                }
+            }
+            "error" => {
+                let error = &event["error"];
+                let message = format!("{}: {}", text(&error["name"]), text(&error["data"]["message"]));
+                report.failed(api_error(error["data"]["statusCode"].as_u64(), &message));
+            }
+            // From sw's plugin.
+            "retry" => retry(text(&event["message"]), Moment(event["next"].as_i64().unwrap_or(0)), report),
+            _ => {}
+        }
+    }
+}
+
+fn retry(message: &str, next: Moment, report: &mut Report) {
+    if next <= Moment::now() || next.since(Moment::now()) < LONGEST_WAIT {
+        return report.warn(&format!("API error ({message}); OpenCode tries again"));
+    }
+    report.end(Err(match api_error(None, message) {
+        Ending::Limited { why, .. } => Ending::Limited { why, until: Some(next) },
+        ending => ending,
+    }));
+}

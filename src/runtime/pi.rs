@@ -1,0 +1,80 @@
+//! Pi.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
+use super::setup::{GATEWAY_TOKEN, folder};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
+use crate::model::usage::Usage;
+use crate::sys::environment::Changes;
+
+pub struct Pi;
+
+impl Adapter for Pi {
+    fn program(&self) -> Option<&'static str> {
+        Some("pi")
+    }
+
+    fn features(&self) -> Features {
+        Features::USUAL
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        Ok(Invocation::new(Events::new(Self, launch))
+            .flags("--print --mode json")
+            .optional("--model", launch.model_with_provider())
+            // Given an id that it finds under another folder's name, Pi would stop to ask a question.
+            .option("--session-dir", launch.dir.join("sessions"))
+            .optional("--session", launch.session)
+            .option("--append-system-prompt", launch.file("instructions.md", launch.instructions)?)
+            .option("--extension", launch.plugin(include_str!("../../hooks/pi.js"))?))
+    }
+
+    /// The extension registers the provider.
+    fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
+        environment.set("SW_GATEWAY_URL", gateway.openai_url()).set("SW_GATEWAY_MODEL", &gateway.model);
+        environment.set(GATEWAY_TOKEN, &gateway.token);
+        Ok(())
+    }
+
+    fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
+        vec![folder("PI_CODING_AGENT_DIR", home, ".pi/agent")]
+    }
+}
+
+impl Dialect for Pi {
+    const SESSION_GONE: Option<&'static str> = Some("No session found");
+
+    fn event(&mut self, event: &Value, report: &mut Report) {
+        match text(&event["type"]) {
+            "session" => report.session(event["id"].as_str()),
+            "tool_execution_start" => report.called(&event["toolName"], &event["args"]),
+            "tool_execution_end" => report.returned(event["isError"] == true),
+            "auto_retry_start" => report.warn(&format!("API error ({}); Pi tries again", text(&event["errorMessage"]))),
+            "message_end" if event["message"]["role"] == "assistant" => answered(&event["message"], report),
+            _ => {}
+        }
+    }
+}
+
+/// Pi exits with 0 after an error too, so its last message is the verdict.
+fn answered(message: &Value, report: &mut Report) {
+    report.said(&items(&message["content"]).map(|block| text(&block["text"])).collect::<String>());
+    let usage = &message["usage"];
+    text(&message["model"]).clone_into(&mut report.model);
+    report.spent(Usage {
+        input_tokens: tokens(&usage["input"]) + tokens(&usage["cacheWrite"]),
+        cached_tokens: tokens(&usage["cacheRead"]),
+        output_tokens: tokens(&usage["output"]),
+        usd: usage["cost"]["total"].as_f64(),
+    });
+    match text(&message["stopReason"]) {
+        "stop" => report.succeeded(),
+        "toolUse" => {}
+        "error" => report.failed(api_error(None, text(&message["errorMessage"]))),
+        reason => report.failed(Ending::Crashed(format!("Pi ended its turn early ({reason})"))),
+    }
+}
