@@ -1,6 +1,6 @@
 // sw's plugin for OpenCode.
 
-import { mail, refusal } from "./sw.js";
+import { mail, refusal, task } from "./sw.js";
 
 /** @typedef {{ type: string, properties: { sessionID?: string, status?: { type: string } } }} BusEvent */
 
@@ -25,6 +25,14 @@ export async function Sw({ directory }) {
       if (typeof result?.output !== "string") return;
       const text = mail();
       if (text) result.output += `\n\n<system-reminder>\n${text}</system-reminder>`;
+    },
+
+    /**
+     * @param {unknown} _session
+     * @param {{ context: string[] }} request
+     */
+    async "experimental.session.compacting"(_session, { context }) {
+      context.push(`Keep this task in the summary, word for word:\n\n${task()}`);
     },
 
     /**

@@ -1,6 +1,6 @@
 // sw's extension for Pi.
 
-import { mail, refusal } from "./sw.js";
+import { mail, refusal, task } from "./sw.js";
 
 /**
  * @typedef {object} Pi
@@ -20,6 +20,10 @@ export default function sw(pi) {
   pi.on("tool_result", () => {
     const content = mail();
     if (content) pi.sendMessage({ customType: "sw-mail", content, display: true }, { deliverAs: "steer" });
+  });
+
+  pi.on("session_compact", () => {
+    pi.sendMessage({ customType: "sw-task", content: task(), display: false }, { deliverAs: "steer" });
   });
 
   const { SW_GATEWAY_URL: baseUrl, SW_GATEWAY_MODEL: id } = process.env;

@@ -28,6 +28,14 @@ export function refusal(tool, input, cwd) {
 }
 
 /**
+ * The task, said again for a conversation that is being summarised.
+ * @returns {string | undefined}
+ */
+export function task() {
+  return ask(["prime", "--hook"], { hook_event_name: "SessionStart", source: "compact" }).additionalContext;
+}
+
+/**
  * The agent's new mail, if there is any.
  * @returns {string | undefined}
  */

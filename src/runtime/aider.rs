@@ -42,6 +42,7 @@ impl Adapter for Aider {
             .flags(if launch.writes { "" } else { "--chat-mode ask" })
             .optional("--model", model.as_deref().or(launch.model))
             .optional("--weak-model", model)
+            .optional("--set-env", launch.gateway.map(|gateway| format!("OPENAI_BASE_URL={}", gateway.openai_url())))
             .option("--chat-history-file", launch.dir.join(format!("{session}.md")))
             .option("--input-history-file", launch.dir.join("inputs"))
             .option("--read", launch.file("repository-files.txt", listing)?)
@@ -53,7 +54,6 @@ impl Adapter for Aider {
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
         // These stand for options, which outrank the user's `.aider.conf.yml` and a key in an `.env` file.
         environment.set("AIDER_OPENAI_API_BASE", gateway.openai_url()).set("AIDER_OPENAI_API_KEY", &gateway.token);
-        environment.remove("OPENAI_BASE_URL");
         Ok(())
     }
 

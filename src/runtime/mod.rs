@@ -16,6 +16,8 @@ mod opencode;
 mod pi;
 mod sapling;
 mod setup;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, tokens};
 use super::{Adapter, Ending, Features, Gateway, Input, Invocation, Launch, Memory, Signal};
+use crate::model::failure::failure;
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
+use crate::sys::files;
 
 pub struct Sapling;
 
@@ -20,6 +22,14 @@ impl Adapter for Sapling {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        // A settings file in the worktree or above it outranks the environment, so a key could go to the wrong place.
+        let mut settings = launch.worktree.ancestors().map(|folder| folder.join(".sapling/config.yaml"));
+        let sets_api = |text: String| text.lines().any(|line| line.trim_start().starts_with("api_"));
+        if let Some(file) = settings.find(|file| launch.gateway.is_some() && files::read_text(file).is_ok_and(sets_api))
+        {
+            let message = format!("Sapling cannot use a gateway while {} sets a key or a URL", file.display());
+            return Err(failure(message, "move `api_key` and `api_base_url` from there to the environment"));
+        }
         // Sapling cannot ask sw's guard, and takes only fixed rules.
         let guards = json!({
             "rules": [],

@@ -88,6 +88,13 @@ impl Failure {
     pub fn new(status: u16, message: impl Into<String>) -> Self {
         Self { status, message: message.into(), resets_at: None }
     }
+
+    /// Tells the client that a usage limit is not worth trying again soon.
+    pub fn advise(&self, response: Response) -> Response {
+        let Some(resets_at) = self.resets_at else { return response };
+        let seconds = (resets_at - jiff::Timestamp::now().as_second()).max(1);
+        response.with_header(header("retry-after", &seconds.to_string())).with_header(header("x-should-retry", "false"))
+    }
 }
 
 pub fn header(name: &str, value: &str) -> Header {

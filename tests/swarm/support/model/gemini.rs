@@ -67,7 +67,12 @@ impl Api for GenerateContent {
             500.. => "INTERNAL",
             _ => "INVALID_ARGUMENT",
         };
-        let error = json!({"code": failure.status, "status": status, "message": failure.message});
+        let mut error = json!({"code": failure.status, "status": status, "message": failure.message});
+        if failure.resets_at.is_some() {
+            let violations = json!([{"quotaId": "GenerateRequestsPerDay"}]);
+            error["details"] =
+                json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": violations}]);
+        }
         json_response(failure.status, &json!({"error": error}))
     }
 }

@@ -111,7 +111,7 @@ fn play(step: Step, request: &Request, serial: usize) -> Result<Option<Response>
         Action::Shell(command) => Content::Call(toolbox.shell(&command)?),
         Action::Write { path, content } => Content::Call(toolbox.write(&path, &content)?),
         Action::Tool { name, input } => Content::Call(toolbox.call(&name, input)),
-        Action::Fail(failure) => return Ok(Some(api.refusal(&failure))),
+        Action::Fail(failure) => return Ok(Some(failure.advise(api.refusal(&failure)))),
         Action::Hang => return Ok(None),
         Action::Computed(choose) => {
             let chosen =

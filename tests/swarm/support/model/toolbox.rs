@@ -28,16 +28,17 @@ pub struct Call {
 /// Each shell tool with its parameter for the command.
 const SHELLS: [(&str, &str); 4] = [
     ("Bash", "command"),              // Claude Code
-    ("bash", "command"),              // Copilot, OpenCode, Pi
+    ("bash", "command"),              // Copilot, OpenCode, Pi, Sapling
     ("exec_command", "cmd"),          // Codex
     ("run_shell_command", "command"), // Gemini
 ];
 
 /// Each file-writing tool with its parameters for the path and the content.
-const WRITERS: [(&str, &str, &str); 5] = [
+const WRITERS: [(&str, &str, &str); 6] = [
     ("Write", "file_path", "content"),      // Claude Code
     ("create", "path", "file_text"),        // Copilot
     ("write", "filePath", "content"),       // OpenCode
+    ("write", "file_path", "content"),      // Sapling
     ("write", "path", "content"),           // Pi
     ("write_file", "file_path", "content"), // Gemini
 ];
