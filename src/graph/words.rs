@@ -54,7 +54,7 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
 
 /// Like [`did_you_mean`] for a short fixed set, which is listed when none of it is near.
 pub fn choose_from(name: &str, known: &[&str]) -> String {
-    let nearest = did_you_mean(name, known.iter().copied());
+    let nearest = did_you_mean(name, known.iter().copied().take(100));
     if nearest.is_empty() && !known.is_empty() {
         format!("; choose from {}", listed(known.iter(), 40))
     } else {

@@ -143,7 +143,6 @@ impl Node {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "most nodes are agents")]
 pub enum Step {
     Agent(Agent),
     Command {

@@ -8,8 +8,8 @@ use super::edges::Edges;
 use super::words::{did_you_mean, listed, quoted};
 use crate::model::graph::{Graph, Handoff, Node, NodeId, Step};
 
-/// Looking for a near name reads every id, so only the first few unknown ones get a suggestion.
-const MAX_SUGGESTIONS: usize = 20;
+/// Looking for a near name reads every id, so suggestions stop once this many have been read.
+const MAX_IDS_COMPARED: usize = 20_000;
 
 pub struct Finding {
     /// The position of the node in the graph's list.
@@ -77,7 +77,8 @@ impl Checker<'_> {
     fn find(&mut self, at: usize, key: &'static str, id: &NodeId) -> Option<usize> {
         let position = self.edges.position(id);
         if position.is_none() {
-            let searched = if self.found.errors.len() < MAX_SUGGESTIONS { self.nodes } else { &[] };
+            let compared = (self.found.errors.len() + 1) * self.nodes.len();
+            let searched = if compared <= MAX_IDS_COMPARED { self.nodes } else { &[] };
             let others = searched.iter().filter(|node| node.id != self.nodes[at].id);
             let hint = did_you_mean(id.as_str(), others.map(|node| node.id.as_str()));
             let message = format!("`{key}` names the unknown node {}{hint}", quoted(id.as_str()));

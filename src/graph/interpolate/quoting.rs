@@ -167,6 +167,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads what `byte` opens both inside and outside double quotes.
     fn expansion(&mut self, byte: u8, quoted: bool) {
+        while byte == b'$' && self.eat(b"\\\n") {}
         match byte {
             b'\\' => self.refuse(1, "after a backslash"),
             b'`' => {

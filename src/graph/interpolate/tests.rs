@@ -32,6 +32,7 @@ const PRINTERS: &[(&str, &str)] = &[
 ];
 
 #[track_caller]
+#[expect(clippy::disallowed_methods, reason = "only a real shell can judge quoting")]
 fn assert_kept_as_data(value: &str) {
     let script: Vec<_> = PRINTERS.iter().map(|(command, _)| *command).collect();
     let expected: String = PRINTERS.iter().map(|(_, output)| output.replace('@', value)).collect();
@@ -94,6 +95,7 @@ fn a_place_that_cannot_keep_data_is_refused() {
         ("echo ${x:@}", "`${ }`"),
         ("echo \\@", "backslash"),
         ("echo \"$@\"", "right after `$`"),
+        ("echo $\\\n@", "right after `$`"),
         ("echo $'@'", "`$'…'`"),
         ("echo $'\\'' @", "shells read differently"),
         ("echo \"`echo @`\"", "backticks"),

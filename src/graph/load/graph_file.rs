@@ -9,9 +9,9 @@ use super::report::Report;
 use super::spec::{GraphSpec, NodeSpec};
 use super::splice::{self, Spliced, Written};
 use super::tree::Value;
-use super::{check_graph, fragment, too_many_nodes};
+use super::{check_graph, fragment};
 use crate::graph::words::{did_you_mean, quoted};
-use crate::graph::{Capability, MAX_NODES, planned};
+use crate::graph::{Capability, planned};
 use crate::model::graph::{Expand, Graph, Lane, Node, NodeId, OnFail, Place};
 
 const DEFAULT_CONCURRENCY: u32 = 4;
@@ -45,10 +45,6 @@ pub fn read(root: &Value, folders: &[PathBuf], capabilities: &[Capability], repo
     check_defaults(&graph, root, report);
 
     let nodes: Vec<_> = nodes.into_iter().flatten().map(|node| node.value).collect();
-    if nodes.len() > MAX_NODES {
-        report.error(root.site_of("nodes"), too_many_nodes());
-        return None;
-    }
     nodes.iter().for_each(|node| fragment::check_ids(node, report));
     let spliced = if is_planned {
         // A model's `use` must reach the planner's table, and open no file.

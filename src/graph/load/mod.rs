@@ -27,8 +27,8 @@ use self::report::{MAX_LISTED, Report, Site};
 use self::source::Source;
 pub use self::source::graph_names;
 use self::tree::{Kind, Value};
+use super::Capability;
 use super::check::{Finding, check};
-use super::{Capability, MAX_NODES};
 use crate::model::graph::Graph;
 
 /// What a graph file can name.
@@ -91,17 +91,13 @@ fn read(root: &Value, search: &Search, report: &mut Report) -> Option<Graph> {
 }
 
 fn check_graph(graph: &mut Graph, report: &mut Report, site_of: impl Fn(&Finding) -> Site) {
+    type Record = fn(&mut Report, Site, String);
     let findings = check(graph);
-    let kinds: [(_, fn(&mut Report, Site, String)); 2] =
-        [(findings.errors, Report::error), (findings.warnings, Report::warn)];
-    for (findings, record) in kinds {
+    let (error, warn): (Record, Record) = (Report::error, Report::warn);
+    for (findings, record) in [(findings.errors, error), (findings.warnings, warn)] {
         for finding in findings.into_iter().take(MAX_LISTED) {
             report.about(Some(graph.nodes[finding.node].id.as_str()));
             record(report, site_of(&finding), finding.message);
         }
     }
-}
-
-fn too_many_nodes() -> String {
-    format!("the graph is too large: the limit is {MAX_NODES} nodes")
 }

@@ -7,10 +7,10 @@ use std::rc::Rc;
 use super::decode::{Decode, Segment, expect, is_extra};
 use super::fragment::{self, Body, Fragment};
 use super::report::{Report, Site};
+use super::source;
 use super::substitute::{Scope, Substitution, Weight};
 use super::tokens::{self, Token};
 use super::tree::{self, Entry, Kind, Value};
-use super::{source, too_many_nodes};
 use crate::graph::MAX_NODES;
 use crate::graph::words::{choose_from, listed, quoted};
 use crate::model::graph::{Expand, NodeId};
@@ -240,7 +240,7 @@ impl Splicer<'_> {
     fn push(&mut self, value: Value, scope: Option<Scope>) {
         let at = self.out.nodes.len();
         if at == MAX_NODES {
-            self.report.error(value.site, too_many_nodes());
+            self.report.error(value.site, format!("the graph is too large: the limit is {MAX_NODES} nodes"));
         }
         let value = if self.expanding.is_some() { self.keep_items_to_prompts(&value) } else { value };
         self.out.nodes.push(Written { value: value.clone(), added_by: self.expanding.clone(), expands: None });

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde_saphyr::granit_parser::{Event, Parser, options};
 
 use super::report::{Report, Site};
+use crate::graph::MAX_NODES;
 use crate::graph::words::quoted;
 
 /// The most that a graph may weigh with its aliases and fragments written out.
@@ -206,6 +207,10 @@ fn build(text: &str, file: Site, report: &mut Report) -> Result<Value, (Site, St
             anchors.insert(anchor, value.clone());
         }
         match (open.last_mut(), &root) {
+            (Some(parent), _) if parent.children.len() == MAX_NODES => {
+                let limit = format!("the limit is {MAX_NODES} nodes, and as many values in any list or mapping");
+                return Err((parent.site, format!("the graph is too large: {limit}")));
+            }
             (Some(parent), _) => parent.children.push(value),
             (None, None) => root = Some(value),
             (None, Some(_)) if value.is_set() => return Err((value.site, "a file holds one YAML document".to_owned())),

@@ -4,12 +4,11 @@ mod prompt;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::check_graph;
 use super::decode::{Text, expect, field, integer};
 use super::report::Report;
 use super::substitute::Weight;
 use super::tree::{Kind, Value};
-use super::{check_graph, too_many_nodes};
-use crate::graph::MAX_NODES;
 use crate::graph::edges::Edges;
 use crate::graph::words::{choose_from, is_segment, quoted};
 use crate::model::graph::{Agent, Complexity, Graph, Landing, Lane, Node, NodeId, OnFail, Patch, Place, Step};
@@ -183,10 +182,6 @@ impl<'a> Reader<'a, '_> {
     fn patches(&mut self) -> Option<()> {
         let list = self.required(self.plan, "patches")?;
         expect(matches!(list.kind, Kind::List(_)).then_some(()), "a list", list, "patches", self.report)?;
-        if list.items().len() > MAX_NODES {
-            self.report.error(list.site, too_many_nodes());
-            return None;
-        }
         for patch in list.items() {
             self.required_text(patch, "title");
             let Some(id) = self.required(patch, "number").and_then(|number| self.id(number, "number")) else {
