@@ -10,6 +10,7 @@ use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::Message;
 use crate::project::Project;
 use crate::runtime::hooks::{CONTEXT_LIMIT, HookCall};
+use crate::store::Tx;
 use crate::sys::lock::Lock;
 use crate::sys::stdio;
 
@@ -46,7 +47,7 @@ pub fn inject(project: &Project, mailbox: &AgentName) -> Result<()> {
     if !parcel.text().is_empty() {
         stdio::write_out(&call.add_context(parcel.text()))?;
     }
-    parcel.delivered().map(drop)
+    parcel.delivered(|_, _| Ok(()))
 }
 
 /// Framed mail on its way to an agent.
@@ -71,15 +72,13 @@ impl<'a> Parcel<'a> {
         &self.framed.text
     }
 
-    /// Marks the mail as read, and returns the messages that it touched.
-    pub fn delivered(self) -> Result<Vec<MessageId>> {
+    /// Marks the mail as read. `also` runs in the same transaction, and is given the messages concerned.
+    pub fn delivered(self, also: impl FnOnce(&Tx, Vec<MessageId>) -> Result<()>) -> Result<()> {
         let Framed { whole, part, .. } = &self.framed;
-        if !self.text().is_empty() {
-            self.project.store.write_quietly(|tx| {
-                whole.iter().try_for_each(|id| tx.mark_read(*id, true))?;
-                part.map_or(Ok(()), |(id, bytes)| tx.mark_partly_read(id, bytes))
-            })?;
-        }
-        Ok(whole.iter().copied().chain(part.map(|(id, _)| id)).collect())
+        self.project.store.write_quietly(|tx| {
+            whole.iter().try_for_each(|id| tx.mark_read(*id, true))?;
+            part.map_or(Ok(()), |(id, bytes)| tx.mark_partly_read(id, bytes))?;
+            also(tx, whole.iter().copied().chain(part.map(|(id, _)| id)).collect())
+        })
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::agent::{Agent, Cause};
 use crate::model::failure::{failure, nearest};
-use crate::model::ids::{AgentName, MessageId};
+use crate::model::ids::{AgentName, MessageId, TaskId};
 use crate::model::message::{Letter, MessageType, Priority};
 use crate::model::payload;
 use crate::model::role::Access;
@@ -190,7 +190,7 @@ fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()
     if state.is_open() || agent.orders.access == Access::Resident {
         return Ok(());
     }
-    let parent = agent.parent.map(|parent| store.agent(parent)).transpose()?;
+    let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
     let is_from_parent = parent.is_some_and(|parent| parent.name == letter.from);
     let hint = match state {
         TaskState::Done if letter.from.is_human() => return Ok(()),
@@ -243,6 +243,11 @@ fn stop_circling(project: &Project, sender: &AgentName, to: &str) -> Result<anyh
         format!("not sent: the last {HOP_LIMIT} messages have only answered each other"),
         "end your turn; a person will look",
     ))
+}
+
+/// Sends sw's own word to an agent, inside the transaction that makes it true.
+pub fn post(tx: &Tx, to: TaskId, letter: &Letter) -> Result<MessageId> {
+    tx.insert_message(&receive(tx, tx.agent(to)?, letter, true)?, letter, 0)
 }
 
 /// A letter from sw itself.

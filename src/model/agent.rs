@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::config::Checkout;
-use super::ids::{AgentName, Branch, Capability, CommitId, LandingId, RuntimeName, SlotId, TaskId};
+use super::config::{Checkout, Complexity, Route};
+use super::ids::{AgentName, Branch, Capability, CommitId, LandingId, MessageId, RuntimeName, SlotId, TaskId};
 use super::role::Access;
+use super::scope::Scope;
 use super::task::TaskState;
 use super::time::Moment;
 use super::turn::Interrupt;
@@ -29,11 +30,13 @@ pub struct Agent {
 pub struct Orders {
     pub capability: Capability,
     pub access: Access,
+    pub complexity: Option<Complexity>,
+    /// What was asked for by name, as against taken from the config.
+    pub asked: Route,
     pub engine: Engine,
     /// Takes over while `engine` is at its usage limit.
     pub fallback: Option<Engine>,
-    /// The paths and globs that the task is meant to change. Empty means no limit.
-    pub files: Vec<String>,
+    pub files: Scope,
     pub target: Branch,
     pub checkout: Checkout,
     /// Whether finished work joins the merge queue by itself.
@@ -70,6 +73,8 @@ pub struct Progress {
     /// The commit that the task's own changes are measured from.
     pub base: Option<CommitId>,
     pub session: Option<Session>,
+    /// Mail that opened a turn which has shown no sign of having read it. It is delivered again after a crash.
+    pub unconfirmed_mail: Vec<MessageId>,
     pub claim: Option<Claim>,
     /// The changes that passed the checks, if there are any.
     pub work: Option<Work>,
@@ -210,6 +215,16 @@ impl Agent {
     /// Whether the task is done and has changes that are not in its target yet.
     pub fn is_ready_to_land(&self) -> bool {
         self.state == TaskState::Done && self.progress.work.is_some()
+    }
+
+    /// Whether a parent must still wait for it.
+    pub fn is_unfinished(&self) -> bool {
+        self.state.is_open() || (self.is_ready_to_land() && self.orders.land)
+    }
+
+    /// Whether it waits only for the scheduler to give it a turn.
+    pub fn wants_turn(&self) -> bool {
+        matches!(self.state, TaskState::Pending | TaskState::Waiting) && !self.progress.listening
     }
 
     /// The engine that may run now, given the runtimes that are paused.

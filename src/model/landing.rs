@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Agent;
 use super::config::Checkout;
 use super::ids::{Branch, CommitId, LandingId, TaskId};
 
@@ -56,6 +57,23 @@ pub struct Request {
     /// No person asked for this landing.
     pub automatic: bool,
     pub skip_gates: bool,
+}
+
+impl Request {
+    /// `None` if the agent has no checked work.
+    pub fn for_agent(agent: &Agent, automatic: bool) -> Option<Self> {
+        Some(Self {
+            task: Some(agent.task),
+            branch: agent.branch(),
+            title: agent.title.clone(),
+            tip: agent.progress.work.as_ref()?.tip.clone(),
+            base: agent.progress.base.clone(),
+            target: agent.orders.target.clone(),
+            checkout: agent.orders.checkout.clone(),
+            automatic,
+            skip_gates: false,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

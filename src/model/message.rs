@@ -78,8 +78,12 @@ impl Letter {
         Self { from, kind, priority: Priority::Normal, subject, body, payload: None, thread: None }
     }
 
-    /// Whether it starts a turn for an idle recipient. Only an agent's routine status does not.
+    /// Whether it starts a turn for an idle recipient. An agent's routine status does not, and neither does sw's
+    /// advice, which is only of use to an agent at work.
     pub fn wakes(&self) -> bool {
+        if self.from == AgentName::sw() {
+            return !matches!(self.kind, MessageType::Status | MessageType::HealthCheck);
+        }
         self.from.is_human()
             || self.thread.is_some()
             || self.kind != MessageType::Status

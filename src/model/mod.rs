@@ -9,6 +9,7 @@ pub mod landing;
 pub mod message;
 pub mod payload;
 pub mod role;
+pub mod scope;
 pub mod task;
 pub mod template;
 pub mod text;

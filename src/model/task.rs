@@ -57,3 +57,24 @@ pub struct NewTask {
     pub parent: Option<TaskId>,
     pub after: Vec<TaskId>,
 }
+
+/// A task that another waits for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Dependency {
+    pub task: TaskId,
+    pub state: TaskState,
+    pub is_slung: bool,
+}
+
+/// How far a group has come.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Tally {
+    pub finished: u32,
+    pub total: u32,
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} of {} finished", self.finished, self.total)
+    }
+}

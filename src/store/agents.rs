@@ -81,6 +81,7 @@ impl Tx<'_> {
     /// Stores the agent, and logs a change of state.
     pub fn save(&self, agent: &Agent) -> Result<()> {
         let before: TaskState = self.value("SELECT state FROM tasks WHERE id = ?", [agent.task])?;
+        let reason = agent.reason.as_deref().map(crate::sys::environment::redact);
         self.execute(
             "UPDATE tasks SET agent = ?, parent = ?, state = ?, reason = ?, settled = ?, live = ?, slot = ?, orders = ?,
                  progress = ?, updated_at = ? WHERE id = ?",
@@ -88,7 +89,7 @@ impl Tx<'_> {
                 agent.name,
                 agent.parent,
                 agent.state,
-                agent.reason,
+                reason,
                 agent.settled,
                 agent.state.is_open() || !agent.settled,
                 agent.slot,
@@ -103,6 +104,7 @@ impl Tx<'_> {
                 agent.reason.as_ref().map_or_else(|| agent.state.to_string(), |why| format!("{}: {why}", agent.state));
             let is_trouble = matches!(agent.state, TaskState::Failed | TaskState::NeedsYou);
             self.insert_event(Some(agent.task), EventKind::State, is_trouble, &text)?;
+            self.refresh_group(agent.parent)?;
         }
         Ok(())
     }

@@ -70,6 +70,8 @@ pub enum Setting {
     HomeOwner,
     /// Why the last coordinator exited; absent while one runs, and after a crash.
     CoordinatorExit,
+    /// What `notify` has been run for.
+    Announced,
     /// The last event that the monitor was told of.
     MonitorSeen,
 }

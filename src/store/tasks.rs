@@ -6,7 +6,7 @@ use rusqlite::{Row, params};
 use super::{Store, Tx};
 use crate::model::failure::{failure, nearest};
 use crate::model::ids::{AgentName, TaskId};
-use crate::model::task::{NewTask, Task, TaskState};
+use crate::model::task::{Dependency, NewTask, Tally, Task, TaskState};
 use crate::model::time::Moment;
 
 const SELECT: &str = "SELECT id, title, state, reason, agent, parent, created_at, updated_at,
@@ -36,6 +36,17 @@ impl Store {
         self.rows(&format!("{SELECT} ORDER BY id"), [], read)
     }
 
+    pub fn child_tasks(&self, parent: TaskId) -> Result<Vec<Task>> {
+        self.rows(&format!("{SELECT} WHERE parent = ? ORDER BY id"), [parent], read)
+    }
+
+    /// Dropped children do not count.
+    pub fn children_progress(&self, parent: TaskId) -> Result<Tally> {
+        let sql = "SELECT count(*) FILTER (WHERE state IN ('done', 'landed')), count(*) FROM tasks
+                   WHERE parent = ? AND state != 'dropped'";
+        Ok(self.row(sql, [parent], |row| Ok(Tally { finished: row.get(0)?, total: row.get(1)? }))?.unwrap_or_default())
+    }
+
     pub fn task_body(&self, id: TaskId) -> Result<String> {
         self.value("SELECT body FROM tasks WHERE id = ?", [id])
     }
@@ -54,14 +65,14 @@ impl Store {
         Err(failure(format!("there is no task or agent named `{reference}`"), hint))
     }
 
-    /// The dependencies of the tasks that the scheduler looks at, with the state of each.
-    pub fn live_edges(&self) -> Result<Vec<(TaskId, TaskId, TaskState, bool)>> {
+    /// What the tasks that the scheduler looks at are still waiting for.
+    pub fn unmet_dependencies(&self) -> Result<Vec<(TaskId, Dependency)>> {
         self.rows(
             "SELECT edges.task, before.id, before.state, before.agent IS NOT NULL
              FROM tasks CROSS JOIN edges ON edges.task = tasks.id CROSS JOIN tasks AS before ON before.id = edges.after
-             WHERE tasks.live",
+             WHERE tasks.live AND before.state NOT IN ('done', 'landed')",
             [],
-            |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?)),
+            |row| Ok((row.get(0)?, Dependency { task: row.get(1)?, state: row.get(2)?, is_slung: row.get(3)? })),
         )
     }
 
@@ -71,7 +82,10 @@ impl Store {
             "WITH RECURSIVE earlier (id) AS (
                  VALUES (?1) UNION
                  SELECT tasks.id FROM earlier JOIN edges ON edges.task = earlier.id JOIN tasks ON tasks.id = edges.after
-                 WHERE tasks.state != 'landed')
+                 WHERE tasks.state != 'landed'
+                 UNION
+                 SELECT member.id FROM earlier JOIN tasks USING (id) JOIN tasks AS member ON member.parent = tasks.id
+                 WHERE tasks.agent IS NULL AND member.state NOT IN ('landed', 'dropped'))
              SELECT id FROM earlier WHERE id != ?1 ORDER BY id",
             [id],
         )
@@ -86,6 +100,7 @@ impl Tx<'_> {
             params![task.title, task.body, task.parent, Moment::now()],
         )?);
         self.add_edges(id, &task.after)?;
+        self.refresh_group(task.parent)?;
         Ok(id)
     }
 
@@ -103,6 +118,20 @@ impl Tx<'_> {
     pub fn drop_task(&self, id: TaskId) -> Result<()> {
         let sql =
             "UPDATE tasks SET state = 'dropped', reason = 'dropped before it was slung', updated_at = ? WHERE id = ?";
-        self.execute(sql, params![Moment::now(), id]).map(drop)
+        self.execute(sql, params![Moment::now(), id])?;
+        self.refresh_group(self.task(id)?.parent)
+    }
+
+    /// A parent with no agent is a group, which is done when all of its children are.
+    pub fn refresh_group(&self, parent: Option<TaskId>) -> Result<()> {
+        let Some(group) = parent.map(|id| self.task(id)).transpose()? else { return Ok(()) };
+        if group.agent.is_some() || group.state == TaskState::Dropped {
+            return Ok(());
+        }
+        let children = self.children_progress(group.id)?;
+        let state = if children.finished == children.total { TaskState::Done } else { TaskState::Pending };
+        let sql = "UPDATE tasks SET state = ?, reason = ?, updated_at = ? WHERE id = ?";
+        self.execute(sql, params![state, children.to_string(), Moment::now(), group.id])?;
+        self.refresh_group(group.parent)
     }
 }

@@ -233,11 +233,17 @@ impl Output {
     }
 
     pub fn into_error(self) -> anyhow::Error {
-        match self.complaint() {
-            complaint if complaint.is_empty() => anyhow!("`{}` {}", self.label, self.exit),
-            complaint => anyhow!("`{}` {}: {complaint}", self.label, self.exit),
-        }
+        let complaint = self.complaint();
+        let message = format!("`{}` {}{}{complaint}", self.label, self.exit, if complaint.is_empty() { "" } else { ": " });
+        CommandFailed { exit: self.exit, message }.into()
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct CommandFailed {
+    pub exit: Exit,
+    message: String,
 }
 
 impl From<ExitStatus> for Exit {

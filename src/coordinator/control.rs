@@ -1,0 +1,194 @@
+//! Starting, stopping and finding the coordinator from outside. Its lock says whether it runs; its pid is only shown.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::{Exit, step};
+use crate::model::event::EventKind;
+use crate::model::failure::failure;
+use crate::model::turn::Interrupt;
+use crate::project::Project;
+use crate::store::Setting;
+use crate::sys::environment::{self, Changes};
+use crate::sys::files;
+use crate::sys::latch::Latch;
+use crate::sys::lock::{self, Lock};
+use crate::sys::process::Cmd;
+use crate::worker::ending;
+
+/// The name under which sw acts as an agent's shell.
+pub const SHELL_NAME: &str = "sw-shell";
+const LOG_LIMIT: u64 = 8 << 20;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Running {
+    pub pid: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub foreground: bool,
+    pub exit_when_done: bool,
+}
+
+pub fn lock_path(project: &Project) -> PathBuf {
+    project.state_dir().join("coordinator.lock")
+}
+
+pub(super) fn latch_path(project: &Project) -> PathBuf {
+    project.state_dir().join("coordinator.stop")
+}
+
+pub fn log_path(project: &Project) -> PathBuf {
+    project.state_dir().join("coordinator.log")
+}
+
+pub(super) fn open_log(project: &Project) -> Result<File> {
+    let log = File::options().create(true).append(true).open(log_path(project))?;
+    if log.metadata()?.len() > LOG_LIMIT {
+        log.set_len(0)?;
+    }
+    Ok(log)
+}
+
+/// Held while a coordinator is being started, or is deciding to exit.
+pub(super) fn start_lock(project: &Project) -> Result<Lock> {
+    Lock::acquire(&project.state_dir().join("start.lock"))
+}
+
+pub fn running(project: &Project) -> Option<Running> {
+    let path = lock_path(project);
+    lock::is_held(&path).then(|| std::fs::read_to_string(&path).ok()?.parse().ok()).flatten().map(|pid| Running { pid })
+}
+
+/// `None` while it runs, after a crash, and before the first start.
+pub fn last_exit(project: &Project) -> Result<Option<Exit>> {
+    Ok(project.store.setting(Setting::CoordinatorExit)?.map(|exit| exit.parse()).transpose()?)
+}
+
+pub(super) fn record_exit(project: &Project, exit: Exit) -> Result<()> {
+    project.store.write(|tx| {
+        tx.set(Setting::CoordinatorExit, Some(&exit.to_string()))?;
+        tx.log(None, EventKind::Coordinator, &exit.to_string().replace('_', " "))
+    })
+}
+
+/// For a person's command that has stored work. An agent's command starts nothing, since the daemon would inherit
+/// its sandbox.
+pub fn ensure_running(project: &Project) -> Result<()> {
+    if environment::get(environment::AGENT).is_none() {
+        start(project, Options::default())?;
+    }
+    Ok(())
+}
+
+/// Like `ensure_running`, but leaves alone a coordinator that a person stopped. Says whether one runs now.
+pub fn revive(project: &Project) -> Result<bool> {
+    if !lock::is_held(&lock_path(project)) && last_exit(project)? != Some(Exit::Stopped) {
+        ensure_running(project)?;
+    }
+    Ok(lock::is_held(&lock_path(project)))
+}
+
+/// Returns when a coordinator is ready, and says whether this call started it. In the foreground it becomes that
+/// coordinator, and returns only if one runs already.
+pub fn start(project: &Project, options: Options) -> Result<bool> {
+    let starting = start_lock(project)?;
+    let path = lock_path(project);
+    if lock::is_held(&path) {
+        if last_exit(project)?.is_none() {
+            return Ok(false);
+        }
+        lock::wait_for_release(&path);
+    }
+    project.git().require_supported_version()?;
+    let program = install_program(project)?;
+    let mut daemon = Cmd::new(&program)
+        .args(["internal", "coordinator", "--project"])
+        .arg(project.common_dir())
+        .args(options.exit_when_done.then_some("--exit-when-done"))
+        .dir(project.common_dir())
+        .envs(&daemon_environment(project, &program)?);
+    std::fs::write(&path, "")?;
+    let lock = Lock::acquire(&path)?;
+    if options.foreground {
+        std::fs::write(&path, std::process::id().to_string())?;
+        drop(starting);
+        daemon = daemon.arg("--foreground");
+        return Err(daemon.exec(lock.into_stdin()));
+    }
+    let mut child = daemon.spawn(lock.into_stdin(), Stdio::piped(), open_log(project)?.into())?;
+    std::fs::write(&path, child.id().to_string())?;
+    // It writes one byte when it is ready.
+    if child.stdout.take().context("the coordinator has no stdout")?.read(&mut [0])? == 0 {
+        let log = std::fs::read_to_string(log_path(project)).unwrap_or_default();
+        let message = format!("the coordinator did not start: {}", crate::model::text::tail(&log, 500));
+        return Err(failure(message, "`sw doctor` checks the installation"));
+    }
+    // A caller that lives on, such as `sw wait`, must not keep a dead coordinator as a zombie.
+    std::thread::spawn(move || child.wait());
+    Ok(true)
+}
+
+/// Puts this binary where an upgrade will not replace it under a running swarm.
+fn install_program(project: &Project) -> Result<PathBuf> {
+    let (own, program) = (std::env::current_exe()?.canonicalize()?, project.program()?);
+    let bin = program.parent().context("the program has no folder")?;
+    files::create_private_dir(bin)?;
+    // A running program whose file has been replaced is no longer at its own path; the newer one stays then.
+    if own != program {
+        let staged = bin.join("staged");
+        files::remove(&staged)?;
+        std::fs::copy(&own, &staged).with_context(|| format!("cannot copy sw to {}", bin.display()))?;
+        std::fs::rename(&staged, &program)?;
+    }
+    let shell = bin.join(SHELL_NAME);
+    if !shell.is_symlink() {
+        std::os::unix::fs::symlink("sw", shell)?;
+    }
+    Ok(program)
+}
+
+/// Everything that the swarm starts inherits this.
+fn daemon_environment(project: &Project, program: &Path) -> Result<Changes> {
+    let mut changes = project.git().fallback_identity()?;
+    for name in environment::turn_variables() {
+        changes.remove(name);
+    }
+    let (bin, path) = (program.parent().unwrap_or(program), std::env::var_os("PATH").unwrap_or_default());
+    let rest = std::env::split_paths(&path).filter(|dir| dir != bin);
+    changes.set("PATH", std::env::join_paths(std::iter::once(bin.to_owned()).chain(rest))?);
+    Ok(changes)
+}
+
+/// Stops the coordinator and the workers, whose tasks go on at the next start. Says whether a coordinator was running.
+pub fn stop(project: &Project) -> Result<bool> {
+    if !project.store.is_on_disk() {
+        return Ok(false);
+    }
+    let no_starts = start_lock(project)?;
+    let was_running = lock::is_held(&lock_path(project));
+    // First, so that no runner takes the coordinator's absence for a crash.
+    project.store.write(|tx| tx.set(Setting::CoordinatorExit, Some(&Exit::Stopped.to_string())))?;
+    Latch::set_at(&latch_path(project));
+    drop(no_starts);
+    if !lock::released_within(&lock_path(project), Duration::from_secs(60)) {
+        return Err(failure("the coordinator has not stopped after a minute", format!("see {}", log_path(project).display())));
+    }
+    // The workers of a coordinator that crashed are still running.
+    suspend_workers(project)?;
+    Ok(was_running)
+}
+
+pub(super) fn suspend_workers(project: &Project) -> Result<()> {
+    let why = "the coordinator was stopped".to_owned();
+    let tasks: Vec<_> = project.store.open_turns()?.iter().map(|turn| turn.task).collect();
+    ending::interrupt(project, &tasks, &Interrupt::Suspend { why })?;
+    step::keep_books(project)
+}

@@ -1,0 +1,140 @@
+//! The coordinator: a daemon that reads the store, decides, commits and performs, and then sleeps until it is rung.
+//! Every effect can be repeated, so starting up and recovering from a crash are the same path.
+
+mod announce;
+pub mod control;
+mod janitor;
+mod runners;
+pub mod step;
+
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::runners::Runners;
+use crate::model::event::EventKind;
+use crate::model::time::Moment;
+use crate::project::Project;
+use crate::schedule::Dispatch;
+use crate::store::{Bell, Setting, SlotState};
+use crate::sys::awake::KeepAwake;
+use crate::sys::doorbell::Listener;
+use crate::sys::latch::Latch;
+use crate::sys::lock::Lock;
+
+/// How soon a step that failed, say on a full disk, is tried again.
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+/// The wait's clock stops while the machine sleeps, so a far deadline is checked against the wall clock this often.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Why a coordinator is not running, when it did not crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Exit {
+    Stopped,
+    AllWorkDone,
+}
+
+struct Coordinator {
+    project: Project,
+    latch: Latch,
+    bell: Listener,
+    runners: Runners,
+    janitor: janitor::Janitor,
+    awake: Option<KeepAwake>,
+    has_worked: bool,
+}
+
+/// Runs until it is stopped. `lock` is the coordinator's lock, and `ready` is called once it is listening.
+pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnce()) -> Result<()> {
+    let latch = Latch::listen(&control::latch_path(&project))?;
+    let bell = project.store.listen(Bell::Work)?;
+    project.state_folder("turns")?;
+    project.store.write(|tx| {
+        tx.set(Setting::CoordinatorExit, None)?;
+        tx.lift_open_ended_pauses()?;
+        tx.log(None, EventKind::Coordinator, "started")
+    })?;
+    let (waker, watched_latch) = (bell.waker(), latch.clone());
+    std::thread::spawn(move || (watched_latch.wait(None, None), waker.wake()));
+    let janitor = janitor::Janitor::start(&project, &latch);
+    let runners = Runners::new(&project, bell.waker())?;
+    let mut coordinator = Coordinator { project: project.relaxed()?, latch, bell, runners, janitor, awake: None, has_worked: false };
+    ready();
+
+    while !coordinator.latch.is_set() {
+        if !crate::store::Store::exists(coordinator.project.state_dir()) {
+            return coordinator.runners.abandon();
+        }
+        let limit = coordinator.step().unwrap_or_else(|error| {
+            tracing::error!("{error:#}");
+            Some(RETRY_AFTER)
+        });
+        if exit_when_done && coordinator.has_worked && coordinator.is_finished()? {
+            // Whoever stores more work from now on waits for this lock, and then finds no coordinator.
+            let _no_starts = control::start_lock(&coordinator.project)?;
+            if coordinator.is_finished()? {
+                coordinator.shut_down(Exit::AllWorkDone)?;
+                drop(lock);
+                return Ok(());
+            }
+        }
+        coordinator.bell.wait(limit);
+    }
+    coordinator.shut_down(Exit::Stopped)
+}
+
+impl Coordinator {
+    /// Returns how long it may sleep.
+    fn step(&mut self) -> Result<Option<Duration>> {
+        let project = &self.project;
+        let rest = step::advance(project, Dispatch::Allowed, |turn, lock| self.runners.start(&turn, lock))?;
+        self.runners.watch(rest.snapshot.entries.iter().filter_map(|entry| entry.turn.as_ref()));
+        if !rest.snapshot.tidying.is_empty() {
+            self.janitor.wake();
+        }
+        announce::needs_you(project, &rest.snapshot)?;
+        announce::trouble_to_monitor(project, &rest.snapshot)?;
+        if rest.is_busy() {
+            self.has_worked = true;
+            self.awake.get_or_insert_with(KeepAwake::start);
+        } else {
+            self.awake = None;
+        }
+        Ok(rest.deadline.map(|deadline| deadline.since(Moment::now()).min(LONGEST_WAIT)))
+    }
+
+    fn is_finished(&self) -> Result<bool> {
+        let store = &self.project.store;
+        store.read(|| {
+            let queue_is_still = store.queue()?.iter().all(|landing| !landing.state.is_moving());
+            let snapshot = step::snapshot(&self.project)?;
+            let all_ended = snapshot.entries.iter().all(|entry| !entry.agent.state.is_open());
+            let is_at_rest = crate::schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
+            Ok(queue_is_still && all_ended && is_at_rest && store.slots_in(SlotState::Returned)?.is_empty())
+        })
+    }
+
+    fn shut_down(self, exit: Exit) -> Result<()> {
+        Latch::set_at(&control::latch_path(&self.project));
+        control::record_exit(&self.project, exit)?;
+        control::suspend_workers(&self.project)?;
+        self.janitor.finish();
+        Ok(())
+    }
+}
+
+/// Runs slow work on a thread with a connection of its own, and again after a pause whenever it fails.
+fn background(project: &Project, latch: &Latch, mut work: impl FnMut(Project, &Latch) -> Result<()> + Send + 'static) -> JoinHandle<()> {
+    let (common_dir, latch) = (project.common_dir().to_owned(), latch.clone());
+    std::thread::spawn(move || {
+        while let Err(error) = Project::find(Some(&common_dir)).and_then(|project| work(project, &latch)) {
+            tracing::error!("{error:#}");
+            if latch.wait(None, Some(std::time::Instant::now() + RETRY_AFTER)).unwrap_or(true) {
+                break;
+            }
+        }
+    })
+}

@@ -1,0 +1,80 @@
+//! Starts runners, and learns of their deaths from their locks.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::thread::JoinHandle;
+
+use anyhow::Result;
+
+use super::control;
+use crate::model::ids::{Token, TurnId};
+use crate::model::turn::{Outcome, Turn};
+use crate::project::Project;
+use crate::sys::doorbell::Waker;
+use crate::sys::lock::{self, Lock};
+use crate::sys::process::Cmd;
+use crate::sys::{environment, process_tree};
+use crate::worker::ending;
+
+pub struct Runners {
+    common_dir: PathBuf,
+    program: PathBuf,
+    log: std::fs::File,
+    waker: Waker,
+    watchers: HashMap<TurnId, (Token, JoinHandle<()>)>,
+}
+
+impl Runners {
+    pub fn new(project: &Project, waker: Waker) -> Result<Self> {
+        let (common_dir, program) = (project.common_dir().to_owned(), project.program()?);
+        Ok(Self { common_dir, program, log: control::open_log(project)?, waker, watchers: HashMap::new() })
+    }
+
+    pub fn start(&mut self, turn: &Turn, lock: Lock) {
+        let runner = Cmd::new(&self.program)
+            .args(["internal", "runner", &turn.id.to_string(), "--project"])
+            .arg(&self.common_dir)
+            .env(environment::mark(&turn.token), "1");
+        let log = self.log.try_clone().map_or_else(|_| Stdio::null(), Stdio::from);
+        self.follow(turn, Some(runner.spawn(lock.into_stdin(), Stdio::null(), log)));
+    }
+
+    /// Takes over the runners of an earlier coordinator, and any whose watcher has failed.
+    pub fn watch<'a>(&mut self, turns: impl Iterator<Item = &'a Turn>) {
+        self.watchers.retain(|_, (_, watcher)| !watcher.is_finished());
+        for turn in turns.filter(|turn| turn.outcome.is_none()) {
+            if !self.watchers.contains_key(&turn.id) {
+                self.follow(turn, None);
+            }
+        }
+    }
+
+    fn follow(&mut self, turn: &Turn, started: Option<Result<Child>>) {
+        let (id, common_dir, waker) = (turn.id, self.common_dir.clone(), self.waker.clone());
+        let watcher = std::thread::spawn(move || {
+            let outcome = match started.map(|started| Ok::<_, anyhow::Error>(started?.wait()?)) {
+                // A runner exits cleanly only after it has recorded its outcome.
+                Some(Ok(status)) if status.success() => return,
+                Some(Err(error)) => Outcome::Died { why: format!("the worker's runner did not start: {error:#}") },
+                Some(Ok(_)) | None => Outcome::Lost,
+            };
+            let bury = || {
+                let lock_path = Project::find(Some(&common_dir))?.turn_lock(id);
+                lock::wait_for_release(&lock_path);
+                ending::bury(&Project::find(Some(&common_dir))?.relaxed()?, id, &outcome)
+            };
+            while let Err(error) = bury() {
+                tracing::error!("cannot close turn {id}: {error:#}");
+                std::thread::sleep(super::RETRY_AFTER);
+            }
+            waker.wake();
+        });
+        self.watchers.insert(id, (turn.token.clone(), watcher));
+    }
+
+    /// Ends the workers of a repository that has been deleted.
+    pub fn abandon(&self) -> Result<()> {
+        self.watchers.values().try_for_each(|(token, _)| process_tree::end_marked(token))
+    }
+}

@@ -1,0 +1,133 @@
+//! One round of scheduling: read the store, decide, and commit what was decided.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::announce;
+use crate::mail;
+use crate::model::agent::Cause;
+use crate::model::config::{Checkout, Config};
+use crate::model::ids::TaskId;
+use crate::model::role::Access;
+use crate::model::task::Dependency;
+use crate::model::time::Moment;
+use crate::model::turn::Turn;
+use crate::project::{Project, config};
+use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot};
+use crate::store::{SlotState, Tx};
+use crate::sys::lock::Lock;
+
+/// The state in which there is nothing more to decide.
+pub struct Rest {
+    pub snapshot: Snapshot,
+    pub deadline: Option<Moment>,
+    queue_is_moving: bool,
+}
+
+impl Rest {
+    pub fn is_busy(&self) -> bool {
+        self.deadline.is_some() || self.queue_is_moving || self.snapshot.entries.iter().any(|entry| entry.turn.is_some())
+    }
+}
+
+/// Decides and commits until nothing is left to decide. `start` is given each new turn, with the lock for its runner.
+pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn, Lock)) -> Result<Rest> {
+    let store = &project.store;
+    loop {
+        let (version, seen) = store.read(|| Ok((store.version_seen()?, snapshot(project)?)))?;
+        let plan = schedule::decide(&seen, Moment::now(), dispatch);
+        if plan.is_empty() {
+            let queue_is_moving = store.queue()?.iter().any(|landing| landing.state.is_moving());
+            return Ok(Rest { snapshot: seen, deadline: plan.deadline, queue_is_moving });
+        }
+        let effects = store.write(|tx| {
+            let is_stale = tx.version_seen()? != version;
+            commit(project, tx, if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan })
+        })?;
+        effects.turns.into_iter().for_each(|(turn, lock)| start(turn, lock));
+        effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
+    }
+}
+
+/// Judges what has ended and starts nothing, for a command that must leave the books right with no coordinator.
+pub fn keep_books(project: &Project) -> Result<()> {
+    advance(project, Dispatch::Withheld, |_, _| {}).map(drop)
+}
+
+pub fn snapshot(project: &Project) -> Result<Snapshot> {
+    let store = &project.store;
+    store.read(|| {
+        let mut turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
+        let mut unmet: HashMap<TaskId, Vec<Dependency>> = HashMap::new();
+        for (task, dependency) in store.unmet_dependencies()? {
+            unmet.entry(task).or_default().push(dependency);
+        }
+        let mut limits: HashMap<Checkout, Limits> = HashMap::new();
+        let mut entries = Vec::new();
+        for agent in store.live_agents()? {
+            let turn = turns.remove(&agent.task);
+            let is_between_turns = agent.progress.listening || turn.as_ref().is_some_and(|turn| turn.outcome.is_some());
+            let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
+            let earlier_work = if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
+            let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+            entries.push(Entry {
+                // A config that cannot be read is reported by the task's runner.
+                limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(|checkout| {
+                    Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default()))
+                }),
+                turn,
+                unmet: unmet.remove(&agent.task).unwrap_or_default(),
+                has_waking_mail: is_between_turns && store.has_waking_mail(&agent.name)?,
+                unfinished_children: children.iter().filter(|child| child.is_unfinished() || !child.settled).map(|child| child.task).collect(),
+                lands_after: earlier_work.iter().map(|earlier| earlier.task).collect(),
+                reports_to: parent.filter(|parent| parent.state.is_open() || parent.orders.access == Access::Resident).map(|parent| parent.task),
+                agent,
+            });
+        }
+        let moving = store.queue()?.into_iter().filter(|landing| landing.state.is_moving());
+        Ok(Snapshot {
+            entries,
+            pauses: store.pauses()?,
+            questions: store.open_questions()?,
+            landing: moving.filter_map(|landing| landing.request.task).collect(),
+            tidying: store.slots_in(SlotState::Returned)?.into_iter().filter_map(|(_, task)| task).collect(),
+        })
+    })
+}
+
+/// What is done once the transaction has been committed.
+#[derive(Default)]
+struct Effects {
+    turns: Vec<(Turn, Lock)>,
+    failures: Vec<TaskId>,
+}
+
+fn commit(project: &Project, tx: &Tx, plan: Plan) -> Result<Effects> {
+    let mut effects = Effects::default();
+    plan.changed.iter().try_for_each(|agent| tx.save(agent))?;
+    for action in plan.actions {
+        match action {
+            Action::CloseTurn(turn) => tx.close_turn(turn)?,
+            Action::StartTurn { task, engine } => {
+                let mut agent = tx.agent(task)?;
+                if agent.slot.is_none() {
+                    agent.slot = Some(tx.take_slot(SlotState::Assigned, Some(task))?);
+                    tx.save(&agent)?;
+                }
+                let turn = tx.begin_turn(task, &agent.progress.next.unwrap_or(Cause::Mail), &engine)?;
+                // Locked before anyone can see the turn, so that nobody takes it for one whose runner has died.
+                let lock = Lock::acquire(&project.turn_lock(turn.id))?;
+                effects.turns.push((turn, lock));
+            }
+            Action::Post { to, letter } => drop(mail::send::post(tx, to, &letter)?),
+            Action::CloseQuestions(task) => tx.close_questions(&tx.agent(task)?.name, None)?,
+            Action::Enqueue(request) => drop(tx.add_landing(&request)?),
+            Action::ReturnSlot(slot) => tx.set_slot_state(slot, SlotState::Returned)?,
+            Action::Pause(pause) => tx.pause(&pause)?,
+            Action::Unpause(runtime) => tx.unpause(&runtime)?,
+            Action::AnnounceFailure(task) => effects.failures.push(task),
+        }
+    }
+    Ok(effects)
+}

@@ -1,0 +1,76 @@
+//! Which agents get a turn now.
+
+use super::{Action, Entry, Plan, Snapshot};
+use crate::model::agent::Agent;
+use crate::model::ids::TaskId;
+use crate::model::role::Access;
+use crate::model::scope::Scope;
+use crate::model::task::{Dependency, TaskState};
+use crate::model::time::Moment;
+use crate::model::turn::Pause;
+
+/// A person is waiting on these, so they never queue behind workers.
+fn counts_as_worker(agent: &Agent) -> bool {
+    agent.orders.access != Access::Resident && !agent.progress.attached
+}
+
+fn claimed_files(agent: &Agent) -> Option<(TaskId, Scope)> {
+    let claims = agent.orders.access.writes() && !agent.orders.files.patterns().is_empty();
+    claims.then(|| (agent.task, agent.orders.files.clone()))
+}
+
+pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
+    let running = || state.entries.iter().filter(|entry| entry.turn.is_some()).map(|entry| &entry.agent);
+    let mut workers = running().filter(|agent| counts_as_worker(agent)).count();
+    let mut claimed: Vec<(TaskId, Scope)> = running().filter_map(claimed_files).collect();
+    let mut candidates: Vec<&mut Entry> = state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
+    // Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
+    candidates.sort_by_key(|entry| entry.agent.progress.base.is_none() && entry.agent.orders.resolves.is_none());
+
+    for Entry { agent, unmet, limits, .. } in candidates {
+        let pause_of = |runtime: &_| state.pauses.iter().find(|pause| pause.runtime == *runtime);
+        let engine = agent.available_engine(|runtime| pause_of(runtime).is_some()).cloned();
+        let files = claimed_files(agent);
+        let rival = || files.as_ref().and_then(|(_, own)| claimed.iter().find(|(_, other)| other.overlaps(own)));
+        if let Some(why) = waits_for(unmet).filter(|_| agent.progress.base.is_none()) {
+            agent.enter(TaskState::Pending, Some(why));
+        } else if let Some(time) = agent.progress.not_before.filter(|time| *time > now) {
+            plan.look_again_at(time);
+            claimed.extend(files);
+        } else if let Some(pause) = pause_of(&agent.orders.engine.runtime).filter(|_| engine.is_none()) {
+            state.pauses.iter().filter_map(|pause| pause.until).for_each(|until| plan.look_again_at(until));
+            agent.enter(TaskState::Waiting, Some(paused(pause)));
+        } else if counts_as_worker(agent) && workers >= limits.max_workers {
+            agent.enter(TaskState::Pending, Some(format!("waits for a free slot (max_workers is {})", limits.max_workers)));
+        } else if let Some((rival, _)) = rival() {
+            agent.enter(TaskState::Pending, Some(format!("waits for {rival}, whose files overlap its own")));
+        } else if let Some(engine) = engine.filter(|_| !state.tidying.contains(&agent.task)) {
+            workers += usize::from(counts_as_worker(agent));
+            claimed.extend(files);
+            let reason = agent.reason.take().filter(|_| agent.progress.not_before.take().is_some());
+            agent.progress.not_before = None;
+            agent.enter(TaskState::Running, reason);
+            agent.settled = true;
+            plan.actions.push(Action::StartTurn { task: agent.task, engine });
+        }
+    }
+}
+
+/// Names a dependency that will not finish unaided, if there is one, and otherwise the first.
+fn waits_for(unmet: &[Dependency]) -> Option<String> {
+    let abandoned = unmet.iter().find(|dependency| dependency.state.is_abandoned());
+    let Dependency { task, state, is_slung } = abandoned.or(unmet.first())?;
+    Some(match (state.is_abandoned(), is_slung) {
+        (true, _) => format!("waits for {task}, which ended as {state}; `sw sling {task}` takes that up again"),
+        (false, false) => format!("waits for {task}, which has no agent"),
+        (false, true) => format!("waits for {task}"),
+    })
+}
+
+fn paused(pause: &Pause) -> String {
+    let Pause { runtime, until, reason } = pause;
+    match until {
+        Some(until) => format!("{runtime} is at its limit until {}: {reason}", jiff::Timestamp::from(*until).strftime("%F %T UTC")),
+        None => format!("{runtime} is paused: {reason}"),
+    }
+}

@@ -1,0 +1,70 @@
+//! Agents that rest between turns: when to wake them, and what to say that they wait for.
+
+use std::collections::HashSet;
+
+use super::{Entry, Snapshot};
+use crate::model::agent::Cause;
+use crate::model::ids::{AgentName, TaskId};
+use crate::model::message::Question;
+use crate::model::role::Access;
+use crate::model::task::TaskState;
+use crate::model::text::{list, one_line};
+
+pub(super) fn review(state: &mut Snapshot) {
+    if !state.entries.iter().any(|entry| entry.agent.progress.listening) {
+        return;
+    }
+    let may_answer = may_answer(state);
+    let unsettled = state.entries.iter().filter(|entry| !entry.agent.settled && !entry.agent.state.is_open());
+    let about_to_hear: HashSet<TaskId> = unsettled.filter_map(|entry| entry.reports_to).collect();
+    for entry in state.entries.iter_mut().filter(|entry| entry.agent.progress.listening) {
+        if entry.has_waking_mail {
+            entry.agent.queue(Cause::Mail);
+        } else if let Some(question) = entry.open_question(&state.questions) {
+            let (state, reason) = asking(question, may_answer.contains(&question.to));
+            entry.agent.enter(state, Some(reason));
+        } else if !about_to_hear.contains(&entry.agent.task) {
+            wait_for_the_rest(entry);
+        }
+    }
+}
+
+fn wait_for_the_rest(entry: &mut Entry) {
+    let agent = &mut entry.agent;
+    if !entry.unfinished_children.is_empty() {
+        agent.enter(TaskState::Waiting, Some(format!("waits for its children: {}", list(&entry.unfinished_children))));
+    } else if agent.progress.expects_mail {
+        agent.enter(TaskState::Waiting, Some("waits for mail".to_owned()));
+    } else if agent.orders.access == Access::Resident {
+        agent.progress.listening = false;
+        agent.enter(TaskState::Done, None);
+    } else {
+        agent.queue(Cause::Reminder);
+    }
+}
+
+fn asking(question: &Question, may_be_answered: bool) -> (TaskState, String) {
+    let Question { id, from, to, text } = question;
+    if may_be_answered {
+        return (TaskState::Waiting, format!("waits for {to} to answer message {id}"));
+    }
+    let asks = if to.is_human() { "asks".to_owned() } else { format!("got no answer from {to} to") };
+    (TaskState::NeedsYou, format!("{from} {asks}: {}; answer with `sw mail reply {id} --body TEXT`", one_line(text, 300)))
+}
+
+/// The agents that have a turn to come, or that wait for an answer which may itself still come.
+fn may_answer(state: &Snapshot) -> HashSet<AgentName> {
+    let has_turn_to_come = |entry: &&Entry| {
+        entry.turn.is_some() || entry.agent.wants_turn() || (entry.agent.progress.listening && entry.has_waking_mail)
+    };
+    let mut names: HashSet<AgentName> = state.entries.iter().filter(has_turn_to_come).map(|entry| entry.agent.name.clone()).collect();
+    loop {
+        let is_relayed = |question: &&Question| question.to.is_human() || names.contains(&question.to);
+        let more: Vec<_> = state.questions.iter().filter(is_relayed).map(|question| &question.from).filter(|name| !names.contains(name)).collect();
+        let more: Vec<AgentName> = more.into_iter().filter(|name| !name.is_human()).cloned().collect();
+        if more.is_empty() {
+            return names;
+        }
+        names.extend(more);
+    }
+}

@@ -1,0 +1,151 @@
+//! The decisions, as pure functions of stored state and the time. Nothing here reads a clock, a file or the store.
+
+pub mod budget;
+mod dispatch;
+mod judge;
+mod listen;
+pub mod outlook;
+mod settle;
+#[cfg(test)]
+mod simulation;
+pub mod watchdog;
+
+use std::collections::HashSet;
+
+use crate::model::agent::{Agent, Engine};
+use crate::model::config::Config;
+use crate::model::ids::{RuntimeName, SlotId, TaskId, TurnId};
+use crate::model::landing::Request;
+use crate::model::message::{Letter, Question};
+use crate::model::task::Dependency;
+use crate::model::time::Moment;
+use crate::model::turn::{Pause, Turn};
+
+/// All that the scheduler may know. It holds nothing of finished history.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// The agents that are open or unsettled, in the order of their tasks.
+    pub entries: Vec<Entry>,
+    pub pauses: Vec<Pause>,
+    pub questions: Vec<Question>,
+    /// The tasks that the merge queue is moving.
+    pub landing: HashSet<TaskId>,
+    /// The tasks whose last worktree is still being saved.
+    pub tidying: HashSet<TaskId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub agent: Agent,
+    pub limits: Limits,
+    /// Its turn, until that has been judged.
+    pub turn: Option<Turn>,
+    pub unmet: Vec<Dependency>,
+    pub has_waking_mail: bool,
+    pub unfinished_children: Vec<TaskId>,
+    /// The dependencies that have to land before it can.
+    pub lands_after: Vec<TaskId>,
+    /// The parent, if it would read a report.
+    pub reports_to: Option<TaskId>,
+}
+
+/// The part of a task's config that the scheduler needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub max_workers: usize,
+    pub restarts: u32,
+    pub gate_retries: u32,
+    pub auto_merge: bool,
+}
+
+impl From<&Config> for Limits {
+    fn from(config: &Config) -> Self {
+        Self {
+            max_workers: config.max_workers.get() as usize,
+            restarts: config.watchdog.restarts,
+            gate_retries: config.gate_retries,
+            auto_merge: config.merge.auto,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dispatch {
+    Allowed,
+    /// Only the books are kept, as when the coordinator is stopping.
+    Withheld,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// The agents that changed. They are saved first, and the actions follow in the same transaction.
+    pub changed: Vec<Agent>,
+    pub actions: Vec<Action>,
+    /// When to look again if nothing happens before.
+    pub deadline: Option<Moment>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    CloseTurn(TurnId),
+    StartTurn { task: TaskId, engine: Engine },
+    Post { to: TaskId, letter: Letter },
+    CloseQuestions(TaskId),
+    Enqueue(Request),
+    ReturnSlot(SlotId),
+    Pause(Pause),
+    Unpause(RuntimeName),
+    /// Runs the `notify` command for a task that has failed.
+    AnnounceFailure(TaskId),
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.changed.is_empty() && self.actions.is_empty()
+    }
+
+    fn look_again_at(&mut self, time: Moment) {
+        self.deadline = Some(self.deadline.map_or(time, |earlier| earlier.min(time)));
+    }
+}
+
+/// One step. Applying the plan may make more to decide, so callers repeat until a plan is empty.
+pub fn decide(before: &Snapshot, now: Moment, dispatch: Dispatch) -> Plan {
+    let mut plan = Plan::default();
+    let mut state = before.clone();
+    for pause in state.pauses.extract_if(.., |pause| pause.until.is_some_and(|until| until <= now)) {
+        plan.actions.push(Action::Unpause(pause.runtime));
+    }
+    // A parent hears of its child's end in this step, so it must not take the child's absence for silence.
+    listen::review(&mut state);
+    for entry in &mut state.entries {
+        // What follows from a judgement needs facts that are gathered for the next step.
+        if entry.turn.is_some() {
+            judge::finished_turn(entry, &state.questions, &mut state.pauses, now, &mut plan);
+        } else if !entry.agent.settled {
+            settle::settle(entry, state.landing.contains(&entry.agent.task), &mut plan);
+        }
+    }
+    if dispatch == Dispatch::Allowed {
+        dispatch::start_ready(&mut state, now, &mut plan);
+    }
+    let pairs = state.entries.into_iter().zip(&before.entries);
+    plan.changed = pairs.filter(|(after, before)| after.agent != before.agent).map(|(after, _)| after.agent).collect();
+    plan
+}
+
+impl Entry {
+    /// Whether its finished work joins the queue without being asked.
+    fn lands_by_itself(&self) -> bool {
+        let orders = &self.agent.orders;
+        self.agent.is_ready_to_land() && (orders.land || self.limits.auto_merge) && orders.resolves.is_none()
+    }
+
+    fn open_question<'a>(&self, questions: &'a [Question]) -> Option<&'a Question> {
+        questions.iter().find(|question| question.from == self.agent.name)
+    }
+
+    fn has_something_to_wait_for(&self, questions: &[Question]) -> bool {
+        self.open_question(questions).is_some() || !self.unfinished_children.is_empty() || self.agent.progress.expects_mail
+    }
+}

@@ -1,0 +1,125 @@
+//! The rules for a worker that is alive but getting nowhere.
+
+use std::time::Duration;
+
+/// A stall is this many quiet samples in a row. Time is counted in samples, never read from a clock, so an hour that
+/// the machine slept through is at most one of them.
+const SAMPLES_PER_STALL: u32 = 4;
+/// The quiet samples between one remedy and the next.
+const SAMPLES_PER_REMEDY: u32 = 2;
+/// How often triage may grant more time in one turn.
+const MAX_EXTENSIONS: u32 = 3;
+const REPEATS_BEFORE_NUDGE: u32 = 4;
+const REPEATS_BEFORE_RESTART: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    Nudge,
+    Triage,
+    Restart,
+}
+
+/// What triage advises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Advice {
+    Extend,
+    Nudge,
+    Restart,
+    Escalate,
+}
+
+#[derive(Debug, Default)]
+pub struct Vigil {
+    quiet_samples: u32,
+    extensions: u32,
+    last_call: String,
+    failed_repeats: u32,
+}
+
+pub fn sample_period(stall_after: Duration) -> Duration {
+    stall_after / SAMPLES_PER_STALL
+}
+
+/// An agent CLI that only waits still uses a little CPU, on its timers.
+pub fn is_busy(cpu_used: Duration, period: Duration) -> bool {
+    cpu_used > (period / 25).max(Duration::from_millis(15))
+}
+
+impl Vigil {
+    pub fn saw_progress(&mut self) {
+        self.quiet_samples = 0;
+    }
+
+    /// A whole period has passed with no event, no CPU use and no change to a file.
+    pub fn saw_nothing(&mut self) -> Option<Remedy> {
+        self.quiet_samples += 1;
+        let overdue = self.quiet_samples.checked_sub(SAMPLES_PER_STALL)?;
+        match (overdue / SAMPLES_PER_REMEDY, overdue % SAMPLES_PER_REMEDY) {
+            (0, 0) => Some(Remedy::Nudge),
+            (1, 0) => Some(Remedy::Triage),
+            (_, 0) => Some(Remedy::Restart),
+            _ => None,
+        }
+    }
+
+    /// Starts the count again, unless that has been done too often.
+    pub fn extend(&mut self) {
+        if self.extensions < MAX_EXTENSIONS {
+            self.extensions += 1;
+            self.quiet_samples = 0;
+        }
+    }
+
+    pub fn saw_call(&mut self, call: String) {
+        if call != self.last_call {
+            self.last_call = call;
+            self.failed_repeats = 0;
+        }
+    }
+
+    pub fn saw_result(&mut self, failed: bool) -> Option<Remedy> {
+        self.failed_repeats = if failed { self.failed_repeats + 1 } else { 0 };
+        match self.failed_repeats {
+            REPEATS_BEFORE_NUDGE => Some(Remedy::Nudge),
+            REPEATS_BEFORE_RESTART.. => Some(Remedy::Restart),
+            _ => None,
+        }
+    }
+
+    pub fn last_call(&self) -> &str {
+        &self.last_call
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stall_is_nudged_then_triaged_then_restarted() {
+        let mut vigil = Vigil::default();
+        let remedies: Vec<_> = (1..=8).filter_map(|sample| Some((sample, vigil.saw_nothing()?))).collect();
+        assert_eq!(remedies, [(4, Remedy::Nudge), (6, Remedy::Triage), (8, Remedy::Restart)]);
+    }
+
+    #[test]
+    fn triage_cannot_extend_for_ever() {
+        let mut vigil = Vigil::default();
+        let is_restart = |_: &u32| match vigil.saw_nothing() {
+            Some(Remedy::Triage) => (vigil.extend(), false).1,
+            remedy => remedy == Some(Remedy::Restart),
+        };
+        assert_eq!((1..100).find(is_restart), Some(6 * MAX_EXTENSIONS + 8));
+    }
+
+    #[test]
+    fn only_the_same_call_failing_again_and_again_is_a_loop() {
+        let remedies = |call: fn(u32) -> String| {
+            let mut vigil = Vigil::default();
+            (0..8).filter_map(|n| (vigil.saw_call(call(n)), vigil.saw_result(true)).1).collect::<Vec<_>>()
+        };
+        assert_eq!(remedies(|_| "make".to_owned()), [Remedy::Nudge, Remedy::Restart]);
+        assert_eq!(remedies(|n| format!("make {}", n % 2)), []);
+    }
+}
