@@ -27,6 +27,7 @@ CREATE INDEX tasks_live ON tasks (id) WHERE live;
 CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE edges (task INTEGER, after INTEGER, PRIMARY KEY (task, after)) WITHOUT ROWID;
+CREATE INDEX edges_after ON edges (after);
 
 CREATE TABLE turns (
     id INTEGER PRIMARY KEY,
@@ -82,6 +83,7 @@ CREATE TABLE messages (
     body TEXT NOT NULL
 );
 CREATE INDEX messages_inbox ON messages (recipient, read);
+CREATE INDEX messages_escalations ON messages (recipient) WHERE type = 'escalation' AND NOT read;
 CREATE INDEX messages_unanswered ON messages (sender) WHERE unanswered;
 
 CREATE TABLE events (

@@ -2,10 +2,16 @@
 //!
 //! This library is the inside of the `sw` program, and promises no stable interface.
 
+pub mod cli;
+pub mod coordinator;
+pub mod guard;
 pub mod mail;
 pub mod model;
 pub mod project;
+pub mod report;
 pub mod runtime;
+pub mod schedule;
 pub mod store;
 pub mod sys;
+pub mod team;
 pub mod worker;

@@ -49,7 +49,8 @@ pub fn failure(agent: &Agent) -> Result<()> {
 pub fn needs_you(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let store = &project.store;
     let needs = attention::needs(project, snapshot.entries.iter().map(|entry| &entry.agent))?;
-    let announced: BTreeSet<String> = store.setting(Setting::Announced)?.iter().flat_map(|keys| keys.lines()).map(str::to_owned).collect();
+    let announced: BTreeSet<String> =
+        store.setting(Setting::Announced)?.iter().flat_map(|keys| keys.lines()).map(str::to_owned).collect();
     let current: BTreeSet<String> = needs.iter().map(attention::Need::key).collect();
     if current == announced {
         return Ok(());
@@ -76,7 +77,9 @@ pub fn trouble_to_monitor(project: &Project, snapshot: &Snapshot) -> Result<()> 
             && event.agent != Some(AgentName::monitor())
             && Moment::now().since(event.at) < TROUBLE_WINDOW
     });
-    let (Some(entry), Some(last)) = (snapshot.entries.first(), troubles.last().filter(|_| troubles.len() >= TROUBLE_COUNT)) else {
+    let (Some(entry), Some(last)) =
+        (snapshot.entries.first(), troubles.last().filter(|_| troubles.len() >= TROUBLE_COUNT))
+    else {
         return Ok(());
     };
     let orders = &entry.agent.orders;
@@ -84,14 +87,20 @@ pub fn trouble_to_monitor(project: &Project, snapshot: &Snapshot) -> Result<()> 
         return Ok(());
     }
     let lines = troubles.iter().map(|event| {
-        format!("{} {}: {}\n", event.at, event.agent.as_ref().map_or("sw", AgentName::as_str), one_line(&event.text, 300))
+        format!(
+            "{} {}: {}\n",
+            event.at,
+            event.agent.as_ref().map_or("sw", AgentName::as_str),
+            one_line(&event.text, 300)
+        )
     });
-    let digest = mail::send::notice(MessageType::Escalation, "Several things have gone wrong", lines.collect::<String>());
+    let digest =
+        mail::send::notice(MessageType::Escalation, "Several things have gone wrong", lines.collect::<String>());
     let monitor = team::resident::prepare(project, &AgentName::monitor(), Some(orders), false);
     store.write(|tx| {
         tx.set(Setting::MonitorSeen, Some(&last.id.to_string()))?;
         match monitor {
-            Ok(monitor) => mail::send::post(tx, monitor.ensure(tx)?, &digest).map(drop),
+            Ok(monitor) => mail::send::post(tx, monitor.ensure(project, tx)?, &digest).map(drop),
             Err(error) => tx.log(None, EventKind::Warning, &format!("the monitor cannot start: {error:#}")),
         }
     })

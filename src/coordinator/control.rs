@@ -22,8 +22,6 @@ use crate::sys::lock::{self, Lock};
 use crate::sys::process::Cmd;
 use crate::worker::ending;
 
-/// The name under which sw acts as an agent's shell.
-pub const SHELL_NAME: &str = "sw-shell";
 const LOG_LIMIT: u64 = 8 << 20;
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -115,6 +113,7 @@ pub fn start(project: &Project, options: Options) -> Result<bool> {
         .args(options.exit_when_done.then_some("--exit-when-done"))
         .dir(project.common_dir())
         .envs(&daemon_environment(project, &program)?);
+    project.store.write_quietly(|tx| tx.set(Setting::CoordinatorExit, None))?;
     std::fs::write(&path, "")?;
     let lock = Lock::acquire(&path)?;
     if options.foreground {
@@ -138,17 +137,17 @@ pub fn start(project: &Project, options: Options) -> Result<bool> {
 
 /// Puts this binary where an upgrade will not replace it under a running swarm.
 fn install_program(project: &Project) -> Result<PathBuf> {
-    let (own, program) = (std::env::current_exe()?.canonicalize()?, project.program()?);
+    let program = project.program()?;
     let bin = program.parent().context("the program has no folder")?;
     files::create_private_dir(bin)?;
     // A running program whose file has been replaced is no longer at its own path; the newer one stays then.
-    if own != program {
+    if let Some(own) = std::env::current_exe()?.canonicalize().ok().filter(|own| *own != program) {
         let staged = bin.join("staged");
         files::remove(&staged)?;
         std::fs::copy(&own, &staged).with_context(|| format!("cannot copy sw to {}", bin.display()))?;
         std::fs::rename(&staged, &program)?;
     }
-    let shell = bin.join(SHELL_NAME);
+    let shell = bin.join(crate::guard::SHELL_NAME);
     if !shell.is_symlink() {
         std::os::unix::fs::symlink("sw", shell)?;
     }
@@ -179,7 +178,10 @@ pub fn stop(project: &Project) -> Result<bool> {
     Latch::set_at(&latch_path(project));
     drop(no_starts);
     if !lock::released_within(&lock_path(project), Duration::from_secs(60)) {
-        return Err(failure("the coordinator has not stopped after a minute", format!("see {}", log_path(project).display())));
+        return Err(failure(
+            "the coordinator has not stopped after a minute",
+            format!("see {}", log_path(project).display()),
+        ));
     }
     // The workers of a coordinator that crashed are still running.
     suspend_workers(project)?;

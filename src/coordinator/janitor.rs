@@ -22,7 +22,9 @@ impl Janitor {
                 tracing::warn!("old records were kept: {error:#}");
             }
             loop {
-                for (slot, _) in project.store.slots_in(SlotState::Returned)?.into_iter().take_while(|_| !latch.is_set()) {
+                for (slot, _) in
+                    project.store.slots_in(SlotState::Returned)?.into_iter().take_while(|_| !latch.is_set())
+                {
                     tidy::recycle(&project, slot, latch)?;
                 }
                 if called.recv().is_err() {

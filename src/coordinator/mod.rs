@@ -17,7 +17,7 @@ use crate::model::event::EventKind;
 use crate::model::time::Moment;
 use crate::project::Project;
 use crate::schedule::Dispatch;
-use crate::store::{Bell, Setting, SlotState};
+use crate::store::{Bell, SlotState};
 use crate::sys::awake::KeepAwake;
 use crate::sys::doorbell::Listener;
 use crate::sys::latch::Latch;
@@ -53,7 +53,6 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     let bell = project.store.listen(Bell::Work)?;
     project.state_folder("turns")?;
     project.store.write(|tx| {
-        tx.set(Setting::CoordinatorExit, None)?;
         tx.lift_open_ended_pauses()?;
         tx.log(None, EventKind::Coordinator, "started")
     })?;
@@ -61,7 +60,8 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     std::thread::spawn(move || (watched_latch.wait(None, None), waker.wake()));
     let janitor = janitor::Janitor::start(&project, &latch);
     let runners = Runners::new(&project, bell.waker())?;
-    let mut coordinator = Coordinator { project: project.relaxed()?, latch, bell, runners, janitor, awake: None, has_worked: false };
+    let mut coordinator =
+        Coordinator { project: project.relaxed()?, latch, bell, runners, janitor, awake: None, has_worked: false };
     ready();
 
     while !coordinator.latch.is_set() {
@@ -127,7 +127,11 @@ impl Coordinator {
 }
 
 /// Runs slow work on a thread with a connection of its own, and again after a pause whenever it fails.
-fn background(project: &Project, latch: &Latch, mut work: impl FnMut(Project, &Latch) -> Result<()> + Send + 'static) -> JoinHandle<()> {
+fn background(
+    project: &Project,
+    latch: &Latch,
+    mut work: impl FnMut(Project, &Latch) -> Result<()> + Send + 'static,
+) -> JoinHandle<()> {
     let (common_dir, latch) = (project.common_dir().to_owned(), latch.clone());
     std::thread::spawn(move || {
         while let Err(error) = Project::find(Some(&common_dir)).and_then(|project| work(project, &latch)) {

@@ -27,7 +27,9 @@ pub struct Rest {
 
 impl Rest {
     pub fn is_busy(&self) -> bool {
-        self.deadline.is_some() || self.queue_is_moving || self.snapshot.entries.iter().any(|entry| entry.turn.is_some())
+        self.deadline.is_some()
+            || self.queue_is_moving
+            || self.snapshot.entries.iter().any(|entry| entry.turn.is_some())
     }
 }
 
@@ -43,7 +45,11 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
         }
         let effects = store.write(|tx| {
             let is_stale = tx.version_seen()? != version;
-            commit(project, tx, if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan })
+            commit(
+                project,
+                tx,
+                if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan },
+            )
         })?;
         effects.turns.into_iter().for_each(|(turn, lock)| start(turn, lock));
         effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
@@ -69,7 +75,8 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
             let turn = turns.remove(&agent.task);
             let is_between_turns = agent.progress.listening || turn.as_ref().is_some_and(|turn| turn.outcome.is_some());
             let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
-            let earlier_work = if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
+            let earlier_work =
+                if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
             let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
             entries.push(Entry {
                 // A config that cannot be read is reported by the task's runner.
@@ -79,9 +86,15 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
                 turn,
                 unmet: unmet.remove(&agent.task).unwrap_or_default(),
                 has_waking_mail: is_between_turns && store.has_waking_mail(&agent.name)?,
-                unfinished_children: children.iter().filter(|child| child.is_unfinished() || !child.settled).map(|child| child.task).collect(),
+                unfinished_children: children
+                    .iter()
+                    .filter(|child| child.is_unfinished() || !child.settled)
+                    .map(|child| child.task)
+                    .collect(),
                 lands_after: earlier_work.iter().map(|earlier| earlier.task).collect(),
-                reports_to: parent.filter(|parent| parent.state.is_open() || parent.orders.access == Access::Resident).map(|parent| parent.task),
+                reports_to: parent
+                    .filter(|parent| parent.state.is_open() || parent.orders.access == Access::Resident)
+                    .map(|parent| parent.task),
                 agent,
             });
         }

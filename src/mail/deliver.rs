@@ -10,7 +10,7 @@ use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::Message;
 use crate::project::Project;
 use crate::runtime::hooks::{CONTEXT_LIMIT, HookCall};
-use crate::store::Tx;
+use crate::store::{MailFilter, Tx};
 use crate::sys::lock::Lock;
 use crate::sys::stdio;
 
@@ -33,6 +33,31 @@ pub fn check<T>(project: &Project, mailbox: &AgentName, write: impl FnOnce(&[Mes
     Ok(written)
 }
 
+/// Gives the answer to a question to `write`, if it has come, and leaves other mail unread.
+pub fn take_answer<T>(
+    project: &Project,
+    question: MessageId,
+    write: impl FnOnce(&Message) -> Result<T>,
+) -> Result<Option<T>> {
+    let store = &project.store;
+    if store.open_questions()?.iter().any(|open| open.id == question) {
+        return Ok(None);
+    }
+    let asked = store.message(question)?;
+    let _lock = Lock::acquire(&lock_path(project, &asked.letter.from)?)?;
+    let later =
+        store.messages(&MailFilter { to: Some(asked.letter.from), after: Some(question), ..MailFilter::default() })?;
+    let in_thread = later.iter().find(|message| message.letter.thread == Some(question));
+    let Some(answer) =
+        in_thread.or(later.iter().find(|message| message.letter.from == asked.to && message.letter.wakes()))
+    else {
+        return Ok(None);
+    };
+    let written = write(answer)?;
+    store.write_quietly(|tx| tx.mark_read(answer.id, true))?;
+    Ok(Some(written))
+}
+
 /// The hook's check. With an empty inbox it makes one query and prints nothing.
 pub fn inject(project: &Project, mailbox: &AgentName) -> Result<()> {
     if !project.store.has_unread(mailbox)? {
@@ -45,7 +70,7 @@ pub fn inject(project: &Project, mailbox: &AgentName) -> Result<()> {
     };
     let parcel = Parcel::pack(project, mailbox, CONTEXT_LIMIT, lock)?;
     if !parcel.text().is_empty() {
-        stdio::write_out(&call.add_context(parcel.text()))?;
+        stdio::write_out(call.add_context(parcel.text()))?;
     }
     parcel.delivered(|_, _| Ok(()))
 }

@@ -104,7 +104,7 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
     sent.map_or_else(|| Err(stop_circling(project, &letter.from, to)?), Ok)
 }
 
-fn validate(letter: &Letter) -> Result<()> {
+pub fn validate(letter: &Letter) -> Result<()> {
     if letter.body.len() > BODY_LIMIT {
         return Err(failure("the body is over the limit of 1 MiB", "put it in a file, and send the path"));
     }

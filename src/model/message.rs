@@ -120,3 +120,12 @@ pub struct Question {
     /// The subject and the start of the body.
     pub text: String,
 }
+
+impl Question {
+    /// The question as a person is shown it, with what to type.
+    pub fn for_person(&self) -> String {
+        let Self { id, from, to, text } = self;
+        let asks = if to.is_human() { "asks".to_owned() } else { format!("got no answer from {to} to") };
+        format!("{from} {asks}: {}; answer with `sw mail reply {id} --body TEXT`", super::text::one_line(text, 300))
+    }
+}

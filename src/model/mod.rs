@@ -8,6 +8,7 @@ pub mod ids;
 pub mod landing;
 pub mod message;
 pub mod payload;
+pub mod redact;
 pub mod role;
 pub mod scope;
 pub mod task;

@@ -17,7 +17,10 @@ fn glob(pattern: &str) -> Result<Glob, globset::Error> {
 
 /// What comes before a pattern's first wildcard and after its last, if it has any.
 fn fixed_ends(pattern: &str) -> Option<(&str, &str)> {
-    Some((&pattern[..pattern.find(['*', '?', '[', '{'])?], &pattern[pattern.rfind(['*', '?', ']', '}']).map_or(0, |at| at + 1)..]))
+    Some((
+        &pattern[..pattern.find(['*', '?', '[', '{'])?],
+        &pattern[pattern.rfind(['*', '?', ']', '}']).map_or(0, |at| at + 1)..],
+    ))
 }
 
 fn covers(pattern: &str, path: &str) -> bool {
@@ -33,7 +36,8 @@ fn may_share_a_file(a: &str, b: &str) -> bool {
     match (fixed_ends(a), fixed_ends(b)) {
         (None, None) => covers(a, b) || covers(b, a),
         (Some((a_start, a_end)), Some((b_start, b_end))) => {
-            (a_start.starts_with(b_start) || b_start.starts_with(a_start)) && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
+            (a_start.starts_with(b_start) || b_start.starts_with(a_start))
+                && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
         }
         (Some((start, _)), None) => {
             let may_be_folder_below = a.contains("**") && b.starts_with(start) && Path::new(b).extension().is_none();
@@ -48,7 +52,10 @@ impl Scope {
         let mut scope = Vec::new();
         for given in patterns.iter().map(|pattern| pattern.trim()).filter(|pattern| !pattern.is_empty()) {
             if given.starts_with('/') || given.split('/').any(|part| part == "..") {
-                return Err(failure(format!("`{given}` is outside the repository"), "give --files from the top of the repository"));
+                return Err(failure(
+                    format!("`{given}` is outside the repository"),
+                    "give --files from the top of the repository",
+                ));
             }
             glob(given)?;
             let parts: Vec<&str> = given.split('/').filter(|part| !["", "."].contains(part)).collect();
@@ -94,7 +101,11 @@ mod tests {
             (".", "a.txt", true),
         ];
         for (a, b, expected) in cases {
-            assert_eq!((scope(a).overlaps(&scope(b)), scope(b).overlaps(&scope(a))), (expected, expected), "{a} and {b}");
+            assert_eq!(
+                (scope(a).overlaps(&scope(b)), scope(b).overlaps(&scope(a))),
+                (expected, expected),
+                "{a} and {b}"
+            );
         }
     }
 

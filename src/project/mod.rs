@@ -157,10 +157,25 @@ impl Project {
         Ok(entries)
     }
 
+    /// The folder of every worktree, read from git's own records: a turn has no time to start git for this.
+    pub fn worktree_folders(&self) -> Vec<PathBuf> {
+        let records = self.common_dir().join("worktrees").read_dir().into_iter().flatten().flatten();
+        let linked = records.filter_map(|record| {
+            let dot_git = std::fs::read_to_string(record.path().join("gitdir")).ok()?;
+            Some(record.path().join(dot_git.trim_end()).parent()?.to_owned())
+        });
+        let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"));
+        main.map(Path::to_owned).into_iter().chain(linked).collect()
+    }
+
+    pub fn is_in_workers_worktree(&self) -> Result<bool> {
+        Ok(self.existing_home()?.is_some_and(|home| self.here().starts_with(home)))
+    }
+
     /// The checkout whose `.sw/` applies here: this one, or else the first of the user's that has a config file.
     /// It is never a worker's.
     pub fn checkout(&self) -> Result<Checkout> {
-        let is_workers = self.existing_home()?.is_some_and(|home| self.here().starts_with(home));
+        let is_workers = self.is_in_workers_worktree()?;
         let mut candidates: Vec<PathBuf> = if is_workers { Vec::new() } else { vec![self.here().to_owned()] };
         let has_config = |path: &PathBuf| config::path_in(path).exists();
         let is_only_checkout = || self.here.worktree.is_some() && !self.common_dir().join("worktrees").exists();

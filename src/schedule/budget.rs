@@ -24,7 +24,9 @@ pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, String> {
     let mut left = day.cap_usd.map_or(f64::INFINITY, |cap| cap - day.spent_usd);
     if left <= 0.0 {
         let (spent, cap) = (money(day.spent_usd), Dollars(day.cap_usd));
-        return Err(format!("today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow"));
+        return Err(format!(
+            "today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow"
+        ));
     }
     for Payer { task, spent, cap_usd, cap_tokens } in payers {
         if spent.usd >= *cap_usd {
@@ -33,7 +35,9 @@ pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, String> {
         }
         if spent.unpriced_tokens >= *cap_tokens {
             let tokens = spent.unpriced_tokens;
-            return Err(format!("the budget of {task} is used up ({tokens} tokens of unknown price); raise `budget.task_tokens`"));
+            return Err(format!(
+                "the budget of {task} is used up ({tokens} tokens of unknown price); raise `budget.task_tokens`"
+            ));
         }
         left = left.min(cap_usd - spent.usd);
     }

@@ -23,7 +23,8 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
     let running = || state.entries.iter().filter(|entry| entry.turn.is_some()).map(|entry| &entry.agent);
     let mut workers = running().filter(|agent| counts_as_worker(agent)).count();
     let mut claimed: Vec<(TaskId, Scope)> = running().filter_map(claimed_files).collect();
-    let mut candidates: Vec<&mut Entry> = state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
+    let mut candidates: Vec<&mut Entry> =
+        state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
     // Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
     candidates.sort_by_key(|entry| entry.agent.progress.base.is_none() && entry.agent.orders.resolves.is_none());
 
@@ -41,7 +42,10 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             state.pauses.iter().filter_map(|pause| pause.until).for_each(|until| plan.look_again_at(until));
             agent.enter(TaskState::Waiting, Some(paused(pause)));
         } else if counts_as_worker(agent) && workers >= limits.max_workers {
-            agent.enter(TaskState::Pending, Some(format!("waits for a free slot (max_workers is {})", limits.max_workers)));
+            agent.enter(
+                TaskState::Pending,
+                Some(format!("waits for a free slot (max_workers is {})", limits.max_workers)),
+            );
         } else if let Some((rival, _)) = rival() {
             agent.enter(TaskState::Pending, Some(format!("waits for {rival}, whose files overlap its own")));
         } else if let Some(engine) = engine.filter(|_| !state.tidying.contains(&agent.task)) {
@@ -70,7 +74,9 @@ fn waits_for(unmet: &[Dependency]) -> Option<String> {
 fn paused(pause: &Pause) -> String {
     let Pause { runtime, until, reason } = pause;
     match until {
-        Some(until) => format!("{runtime} is at its limit until {}: {reason}", jiff::Timestamp::from(*until).strftime("%F %T UTC")),
+        Some(until) => {
+            format!("{runtime} is at its limit until {}: {reason}", jiff::Timestamp::from(*until).strftime("%F %T UTC"))
+        }
         None => format!("{runtime} is paused: {reason}"),
     }
 }

@@ -11,12 +11,20 @@ use crate::model::text::count;
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Outcome, Pause};
 
-pub(super) fn finished_turn(entry: &mut Entry, questions: &[Question], pauses: &mut Vec<Pause>, now: Moment, plan: &mut Plan) {
+pub(super) fn finished_turn(
+    entry: &mut Entry,
+    questions: &[Question],
+    pauses: &mut Vec<Pause>,
+    now: Moment,
+    plan: &mut Plan,
+) {
     let Some(turn) = entry.turn.take_if(|turn| turn.outcome.is_some()) else { return };
     let Some(outcome) = turn.outcome else { return };
     plan.actions.push(Action::CloseTurn(turn.id));
     let was_cut_short = matches!(outcome, Outcome::Interrupted | Outcome::Lost | Outcome::Died { .. });
-    if let Some(interrupt) = turn.interrupt.filter(|interrupt| was_cut_short || !matches!(interrupt, Interrupt::Suspend { .. })) {
+    if let Some(interrupt) =
+        turn.interrupt.filter(|interrupt| was_cut_short || !matches!(interrupt, Interrupt::Suspend { .. }))
+    {
         return entry.agent.interrupt(interrupt);
     }
     let (waits, limits) = (entry.has_something_to_wait_for(questions), entry.limits);
@@ -31,11 +39,14 @@ pub(super) fn finished_turn(entry: &mut Entry, questions: &[Question], pauses: &
         Outcome::Stalled { why } => restart(&why, TaskState::NeedsYou),
         Outcome::Lost => restart("the worker's runner died", TaskState::Failed),
         Outcome::Interrupted => restart("the worker's runner was ended by a signal", TaskState::Failed),
-        Outcome::Rested | Outcome::Passed { .. } if entry.has_waking_mail && !has_given_up(agent) => agent.queue(Cause::Mail),
+        Outcome::Rested | Outcome::Passed { .. } if entry.has_waking_mail && !has_given_up(agent) => {
+            agent.queue(Cause::Mail)
+        }
         Outcome::Rested => rest(agent, waits, &turn.cause),
         Outcome::Passed { work } => {
             let strays = work.as_ref().map(|work| work.outside_scope.as_slice()).filter(|paths| !paths.is_empty());
-            let flag = strays.map(|paths| format!("changed files outside its scope: {}", crate::model::text::list(paths)));
+            let flag =
+                strays.map(|paths| format!("changed files outside its scope: {}", crate::model::text::list(paths)));
             agent.progress.work = work;
             agent.enter(TaskState::Done, flag);
         }
@@ -52,7 +63,9 @@ pub(super) fn finished_turn(entry: &mut Entry, questions: &[Question], pauses: &
             plan.actions.push(Action::Pause(pause));
         }
         Outcome::Failed { why } => agent.halt(TaskState::Failed, why),
-        Outcome::Blocked { why } => agent.halt(TaskState::NeedsYou, format!("{why}; then `sw sling {}` goes on", agent.task)),
+        Outcome::Blocked { why } => {
+            agent.halt(TaskState::NeedsYou, format!("{why}; then `sw sling {}` goes on", agent.task))
+        }
     }
 }
 

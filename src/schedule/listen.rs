@@ -8,7 +8,7 @@ use crate::model::ids::{AgentName, TaskId};
 use crate::model::message::Question;
 use crate::model::role::Access;
 use crate::model::task::TaskState;
-use crate::model::text::{list, one_line};
+use crate::model::text::list;
 
 pub(super) fn review(state: &mut Snapshot) {
     if !state.entries.iter().any(|entry| entry.agent.progress.listening) {
@@ -44,12 +44,11 @@ fn wait_for_the_rest(entry: &mut Entry) {
 }
 
 fn asking(question: &Question, may_be_answered: bool) -> (TaskState, String) {
-    let Question { id, from, to, text } = question;
     if may_be_answered {
-        return (TaskState::Waiting, format!("waits for {to} to answer message {id}"));
+        (TaskState::Waiting, format!("waits for {} to answer message {}", question.to, question.id))
+    } else {
+        (TaskState::NeedsYou, question.for_person())
     }
-    let asks = if to.is_human() { "asks".to_owned() } else { format!("got no answer from {to} to") };
-    (TaskState::NeedsYou, format!("{from} {asks}: {}; answer with `sw mail reply {id} --body TEXT`", one_line(text, 300)))
 }
 
 /// The agents that have a turn to come, or that wait for an answer which may itself still come.
@@ -57,10 +56,17 @@ fn may_answer(state: &Snapshot) -> HashSet<AgentName> {
     let has_turn_to_come = |entry: &&Entry| {
         entry.turn.is_some() || entry.agent.wants_turn() || (entry.agent.progress.listening && entry.has_waking_mail)
     };
-    let mut names: HashSet<AgentName> = state.entries.iter().filter(has_turn_to_come).map(|entry| entry.agent.name.clone()).collect();
+    let mut names: HashSet<AgentName> =
+        state.entries.iter().filter(has_turn_to_come).map(|entry| entry.agent.name.clone()).collect();
     loop {
         let is_relayed = |question: &&Question| question.to.is_human() || names.contains(&question.to);
-        let more: Vec<_> = state.questions.iter().filter(is_relayed).map(|question| &question.from).filter(|name| !names.contains(name)).collect();
+        let more: Vec<_> = state
+            .questions
+            .iter()
+            .filter(is_relayed)
+            .map(|question| &question.from)
+            .filter(|name| !names.contains(name))
+            .collect();
         let more: Vec<AgentName> = more.into_iter().filter(|name| !name.is_human()).cloned().collect();
         if more.is_empty() {
             return names;

@@ -88,8 +88,14 @@ pub struct Plan {
 #[derive(Debug, PartialEq)]
 pub enum Action {
     CloseTurn(TurnId),
-    StartTurn { task: TaskId, engine: Engine },
-    Post { to: TaskId, letter: Letter },
+    StartTurn {
+        task: TaskId,
+        engine: Engine,
+    },
+    Post {
+        to: TaskId,
+        letter: Letter,
+    },
     CloseQuestions(TaskId),
     Enqueue(Request),
     ReturnSlot(SlotId),
@@ -146,6 +152,8 @@ impl Entry {
     }
 
     fn has_something_to_wait_for(&self, questions: &[Question]) -> bool {
-        self.open_question(questions).is_some() || !self.unfinished_children.is_empty() || self.agent.progress.expects_mail
+        self.open_question(questions).is_some()
+            || !self.unfinished_children.is_empty()
+            || self.agent.progress.expects_mail
     }
 }

@@ -8,15 +8,18 @@ use crate::model::task::TaskState;
 
 /// Meant for a snapshot that leaves nothing to decide.
 pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
-    let tasks_by_name: HashMap<&AgentName, TaskId> = state.entries.iter().map(|entry| (&entry.agent.name, entry.agent.task)).collect();
+    let tasks_by_name: HashMap<&AgentName, TaskId> =
+        state.entries.iter().map(|entry| (&entry.agent.name, entry.agent.task)).collect();
     let mut moving = state.landing.clone();
     let is_moving = |entry: &Entry, moving: &HashSet<TaskId>| {
         let agent = &entry.agent;
         if entry.turn.is_some() {
             true
         } else if agent.wants_turn() {
-            let needs_person = |runtime: &_| state.pauses.iter().any(|pause| pause.runtime == *runtime && pause.until.is_none());
-            let can_start = agent.progress.base.is_some() || entry.unmet.iter().all(|dependency| moving.contains(&dependency.task));
+            let needs_person =
+                |runtime: &_| state.pauses.iter().any(|pause| pause.runtime == *runtime && pause.until.is_none());
+            let can_start =
+                agent.progress.base.is_some() || entry.unmet.iter().all(|dependency| moving.contains(&dependency.task));
             can_start && agent.available_engine(needs_person).is_some()
         } else if agent.progress.listening {
             let asked = entry.open_question(&state.questions).and_then(|question| tasks_by_name.get(&question.to));
@@ -31,7 +34,9 @@ pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
         for entry in &state.entries {
             if is_moving(entry, &moving) {
                 // A group moves with its members.
-                moving.extend(std::iter::once(entry.agent.task).chain(entry.agent.parent.filter(|_| entry.reports_to.is_none())));
+                moving.extend(
+                    std::iter::once(entry.agent.task).chain(entry.agent.parent.filter(|_| entry.reports_to.is_none())),
+                );
             }
         }
         if moving.len() == known {

@@ -54,7 +54,15 @@ fn report(agent: &Agent) -> Letter {
         _ => format!("It passed the checks, and waits for the user's `sw merge {task}`: {}.", list(&files)),
     };
     let summary = agent.progress.summary.as_deref().unwrap_or("(No summary was given.)");
-    let payload = WorkerDone { task_id: task.to_string(), branch: agent.branch().to_string(), exit_code: 0, files_modified: files };
+    let payload = WorkerDone {
+        task_id: task.to_string(),
+        branch: agent.branch().to_string(),
+        exit_code: 0,
+        files_modified: files,
+    };
     let body = format!("{summary}\n\n{result} {reason}");
-    Letter { payload: serde_json::to_value(payload).ok(), ..Letter::new(name.clone(), MessageType::WorkerDone, subject, body.trim_end()) }
+    Letter {
+        payload: serde_json::to_value(payload).ok(),
+        ..Letter::new(name.clone(), MessageType::WorkerDone, subject, body.trim_end())
+    }
 }

@@ -112,6 +112,13 @@ impl Store {
         })
     }
 
+    pub fn unread_escalations(&self, mailbox: &AgentName) -> Result<Vec<Message>> {
+        let sql = format!(
+            "{SELECT} INDEXED BY messages_escalations WHERE type = 'escalation' AND NOT read AND recipient = ?"
+        );
+        self.rows(&sql, [mailbox], read)
+    }
+
     pub fn has_open_question(&self, asker: &AgentName) -> Result<bool> {
         Ok(self.row("SELECT 1 FROM messages WHERE sender = ? AND unanswered", [asker], |_| Ok(()))?.is_some())
     }

@@ -76,6 +76,18 @@ impl Store {
         )
     }
 
+    /// All that depends on the task, directly or not, and has not landed.
+    pub fn dependents(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        self.values(
+            "WITH RECURSIVE later (id) AS (
+                 VALUES (?1) UNION
+                 SELECT tasks.id FROM later JOIN edges ON edges.after = later.id JOIN tasks ON tasks.id = edges.task
+                 WHERE tasks.state != 'landed')
+             SELECT id FROM later WHERE id != ?1 ORDER BY id",
+            [id],
+        )
+    }
+
     /// All that the task depends on, directly or not, as far back as what has landed. Oldest first.
     pub fn unlanded_dependencies(&self, id: TaskId) -> Result<Vec<TaskId>> {
         self.values(

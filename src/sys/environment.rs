@@ -1,8 +1,10 @@
 //! The environment variables that sw sets, and the ones that it keeps from its children.
 
 use std::ffi::{OsStr, OsString};
+use std::sync::LazyLock;
 
 use crate::model::ids::Token;
+use crate::model::redact::Redactor;
 
 pub const AGENT: &str = "SW_AGENT";
 pub const TASK: &str = "SW_TASK";
@@ -92,5 +94,14 @@ impl Changes {
 
 /// The text without this process's secrets, or anything that looks like a key.
 pub fn redact(text: &str) -> std::borrow::Cow<'_, str> {
-    std::borrow::Cow::Borrowed(text) // WIRE-REDACTOR
+    static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| Redactor::from_env(std::env::vars_os()));
+    REDACTOR.redact(text)
+}
+
+/// Removes variables from this process, which must not have started a thread.
+pub fn forget(names: impl IntoIterator<Item = &'static str>) {
+    for name in names {
+        // SAFETY: there is no other thread to be reading the environment.
+        unsafe { std::env::remove_var(name) };
+    }
 }

@@ -10,5 +10,6 @@ pub mod latch;
 pub mod lock;
 pub mod process;
 pub mod process_tree;
+pub mod sandbox;
 pub mod stdio;
 pub mod supervised;

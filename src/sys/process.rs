@@ -234,7 +234,8 @@ impl Output {
 
     pub fn into_error(self) -> anyhow::Error {
         let complaint = self.complaint();
-        let message = format!("`{}` {}{}{complaint}", self.label, self.exit, if complaint.is_empty() { "" } else { ": " });
+        let message =
+            format!("`{}` {}{}{complaint}", self.label, self.exit, if complaint.is_empty() { "" } else { ": " });
         CommandFailed { exit: self.exit, message }.into()
     }
 }

@@ -24,11 +24,11 @@ static BEFORE_MAIN: extern "C" fn() = {
 };
 
 /// Writes all of the text to stdout, or fails.
-pub fn write_out(text: &str) -> io::Result<()> {
+pub fn write_out(text: impl AsRef<[u8]>) -> io::Result<()> {
     if STDOUT_WAS_CLOSED.load(Ordering::Relaxed) {
         return Err(io::Error::other("stdout is closed"));
     }
-    io::Write::write_all(&mut std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?), text.as_bytes())
+    io::Write::write_all(&mut std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?), text.as_ref())
 }
 
 /// The JSON value that a hook's caller wrote to stdin, if there is one. It does not wait for stdin to close.

@@ -1,5 +1,15 @@
 //! Workers: their worktrees, their prompts, and the runner that sees one turn through.
 
+mod allowance;
+mod check;
+mod converse;
+pub mod ending;
 pub mod gates;
 pub mod pool;
+pub mod prepare;
+pub mod prompt;
+pub mod runner;
 pub mod saved;
+pub mod tidy;
+mod triage;
+mod vitals;

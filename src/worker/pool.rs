@@ -1,12 +1,12 @@
 //! The pooled worktrees. Each step can be repeated after a crash.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
-use crate::model::config::{Checkout, Config};
+use crate::model::config::{Checkout, Config, WorktreeConfig};
 use crate::model::event::EventKind;
 use crate::model::ids::{Branch, CommitId, SlotId, Token};
 use crate::project::Project;
@@ -123,6 +123,11 @@ impl<'a> Worktree<'a> {
         self.project.git().cmd(add).arg(&self.path).arg(commit).run().map(drop)
     }
 
+    pub fn needs_no_furnishing(&self) -> bool {
+        let WorktreeConfig { setup, copy, keep, teardown: _ } = &self.config.worktree;
+        setup.is_none() && copy.is_empty() && keep.is_empty() && !self.path.join(".gitmodules").exists()
+    }
+
     /// Gets a fresh checkout ready for work: submodules, `worktree.copy` and `worktree.setup`.
     pub fn furnish(&self, checkout: &Checkout, latch: &Latch) -> Result<()> {
         let settings = &self.config.worktree;
@@ -234,11 +239,6 @@ impl<'a> Worktree<'a> {
             self.project.git().cmd(["worktree", "remove", "--force", "--force"]).arg(&self.path).run()?;
         }
         files::remove(&self.excludes)
-    }
-
-    /// Whether the path, from the top of the worktree, is one that `worktree.copy` brings in.
-    pub fn is_copied(&self, path: &str) -> bool {
-        self.config.worktree.copy.iter().any(|copied| Path::new(path).starts_with(copied.trim_start_matches("./")))
     }
 }
 

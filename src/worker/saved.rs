@@ -15,6 +15,8 @@ use crate::sys::environment::Changes;
 use crate::sys::git::Git;
 
 const PREFIX: &str = "refs/sw/saved/";
+/// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
+pub const SET_ASIDE: &str = "set aside: ";
 
 /// A commit whose tree is the worktree as it was, and whose first parent is what was checked out.
 #[derive(Clone, Debug, Serialize)]
@@ -112,6 +114,32 @@ pub fn keep_submodule_commits(worktree: &Worktree, agent: &AgentName) -> Result<
         }
     }
     Ok(())
+}
+
+/// Checks out the agent's branch, with the uncommitted changes that were last saved on top of it. A branch that has
+/// gone is made again from that save. Says whether there was anything to check out.
+pub fn bring_back(project: &Project, agent: &Agent, worktree: &Worktree) -> Result<bool> {
+    let (git, branch) = (project.git(), agent.branch());
+    let tip = git.find_branch(&branch)?;
+    let last = last_of(project, agent)?;
+    let saved_on = last.as_ref().map(|saved| git.resolve(&format!("{}^", saved.commit))).transpose()?.flatten();
+    let Some(start) = saved_on.or(tip.clone()) else { return Ok(false) };
+    // Work that was saved off the branch, as in the middle of a rebase, comes back off the branch.
+    let is_on_branch = tip.as_ref().map_or(Ok(true), |tip| git.is_ancestor(tip, &start))?;
+    worktree.check_out(is_on_branch.then_some(&branch), &start)?;
+    if let Some(saved) = last.filter(|saved| !saved.why.starts_with(SET_ASIDE)) {
+        worktree.git().cmd(["read-tree", "--reset", "-u"]).arg(&saved.commit).run()?;
+        worktree.git().cmd(["reset", "--quiet"]).run()?;
+    }
+    Ok(true)
+}
+
+/// The agent's last save, unless its branch has moved on since.
+pub fn last_of(project: &Project, agent: &Agent) -> Result<Option<Saved>> {
+    let Some(last) = list_saved(project)?.into_iter().rfind(|saved| saved.agent == agent.name) else { return Ok(None) };
+    let git = project.git();
+    let holds_branch = git.find_branch(&agent.branch())?.map_or(Ok(true), |tip| git.is_ancestor(&tip, &last.commit))?;
+    Ok(holds_branch.then_some(last))
 }
 
 /// Oldest first.

@@ -1,0 +1,56 @@
+//! Reading arguments that need more than a type.
+
+use std::io::Read;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::model::failure::failure;
+use crate::model::time::Span;
+
+/// Nothing that sw reads as an argument may be longer.
+const LIMIT: usize = 1 << 20;
+
+fn read_all(source: impl Read, name: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(LIMIT as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    if bytes.len() > LIMIT {
+        return Err(failure(
+            format!("{name} is too large: the limit is 1 MiB"),
+            "keep the text in a file, and give its path",
+        ));
+    }
+    String::from_utf8(bytes).with_context(|| format!("{name} is not UTF-8 text"))
+}
+
+/// The argument itself, or stdin if it is `-`.
+pub fn text(argument: String) -> Result<String> {
+    if argument == "-" { read_all(std::io::stdin(), "the text on stdin") } else { Ok(argument) }
+}
+
+/// A text file's content with plain line ends, or stdin's if the path is `-`.
+pub fn file(path: &Path) -> Result<String> {
+    let name = path.display().to_string();
+    let open = || std::fs::File::open(path).with_context(|| format!("cannot read {name}"));
+    let content = if name == "-" { text(name.clone())? } else { read_all(open()?, &name)? };
+    Ok(content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// A number of seconds, or a length of time with its unit.
+pub fn timeout(argument: &str) -> Result<Duration, String> {
+    match argument.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string()),
+        Err(_) => argument.parse::<Span>().map(|span| span.0),
+    }
+}
+
+/// Parses one of an enum's names, which help and errors then list.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}

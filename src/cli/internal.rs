@@ -1,0 +1,60 @@
+//! The processes that sw starts for itself.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::Global;
+use crate::coordinator::{self, control};
+use crate::guard;
+use crate::model::ids::TurnId;
+use crate::sys::lock::Lock;
+use crate::sys::{process, stdio};
+use crate::worker::runner;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Be the coordinator, whose lock is stdin
+    Coordinator {
+        #[arg(long)]
+        foreground: bool,
+        #[arg(long)]
+        exit_when_done: bool,
+    },
+    /// Be a turn's runner, whose lock is stdin
+    Runner { turn: TurnId },
+    /// Become a command, inside the turn's sandbox
+    Confine {
+        #[arg(last = true, required = true)]
+        command: Vec<OsString>,
+    },
+}
+
+pub fn run(global: &Global, command: Command) -> Result<()> {
+    match command {
+        Command::Coordinator { foreground, exit_when_done } => {
+            let lock = begin(!foreground)?;
+            let ready = if foreground { "The coordinator is running. Ctrl-C stops it and the workers.\n" } else { "!" };
+            // Whoever started it may have gone, and that is no reason to stop.
+            coordinator::run(global.project()?, lock, exit_when_done, || _ = stdio::write_out(ready))
+        }
+        Command::Runner { turn } => {
+            let lock = begin(true)?;
+            let project = global.project()?.relaxed()?;
+            runner::run(&project, turn)?;
+            drop(lock);
+            control::revive(&project).map(drop)
+        }
+        Command::Confine { command } => Err(guard::exec_confined(&command)),
+    }
+}
+
+fn begin(is_daemon: bool) -> Result<Lock> {
+    if is_daemon {
+        process::become_daemon()?;
+    }
+    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    Lock::from_stdin()
+}

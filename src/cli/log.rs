@@ -1,0 +1,134 @@
+//! `sw log` and `sw costs`.
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::output::{Cell, Page};
+use super::{Global, input, output};
+use crate::model::event::Event;
+use crate::model::time::{Moment, Span};
+use crate::model::usage::{Dollars, Usage};
+use crate::store::{Bell, EventFilter, Grouping, Store};
+
+#[derive(Args)]
+pub struct Log {
+    /// Only this task or agent
+    #[arg(long, visible_alias = "agent", value_name = "TASK")]
+    task: Option<String>,
+    /// Only failures, refusals and warnings
+    #[arg(long)]
+    errors: bool,
+    /// From this time on: 2h (ago), 2027-01-31, or 2027-01-31T09:00
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    since: Option<Moment>,
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    until: Option<Moment>,
+    /// How many of the newest events to show; 0 is all
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 1000)]
+    limit: u32,
+    /// Go on printing events as they happen; with --json, one on each line
+    #[arg(long, short, conflicts_with = "until")]
+    follow: bool,
+}
+
+fn moment(text: &str) -> Result<Moment, String> {
+    let local = || text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(jiff::tz::TimeZone::system()).ok();
+    let exact = text.parse::<jiff::Timestamp>().ok().or_else(|| Some(local()?.timestamp()));
+    let ago = || text.parse::<Span>().ok().map(|span| Moment::now() - span.0);
+    exact
+        .map(Moment::from)
+        .or_else(ago)
+        .ok_or_else(|| "give a time such as 2h, 2027-01-31 or 2027-01-31T09:00".to_owned())
+}
+
+/// Prints each event once, as it comes.
+pub struct Feed(EventFilter);
+
+impl Feed {
+    pub fn from_now(store: &Store) -> Result<Self> {
+        let last = store.events(&EventFilter { last: Some(1), ..EventFilter::default() })?.pop();
+        Ok(Self(EventFilter { after: last.map(|event| event.id), ..EventFilter::default() }))
+    }
+
+    pub fn print_new(&mut self, global: &Global, store: &Store, is_wanted: impl Fn(&Event) -> bool) -> Result<()> {
+        let events = store.events(&self.0)?;
+        self.0.after = events.last().map(|event| event.id).or(self.0.after);
+        self.0.last = None;
+        events
+            .iter()
+            .filter(|event| is_wanted(event))
+            .try_for_each(|event| global.print(event, |page| describe(page, event)))
+    }
+}
+
+fn describe(page: &mut Page, event: &Event) {
+    let who = event.agent.as_ref().map_or("sw", |agent| agent.as_str());
+    let text = event.text.replace('\n', "\n    ");
+    page.line(format!("{}  {who:<14} {:<11} {text}", event.at, event.kind.to_string()));
+}
+
+pub fn log(global: &Global, args: &Log) -> Result<()> {
+    let mut project = global.project()?;
+    let filter = EventFilter {
+        task: args.task.as_ref().map(|task| project.store.find_task(task)).transpose()?.map(|task| task.id),
+        trouble_only: args.errors,
+        since: args.since,
+        until: args.until,
+        last: Some(args.limit).filter(|limit| *limit > 0),
+        after: None,
+    };
+    if args.follow {
+        project.create()?;
+        let mut feed = Feed(filter);
+        let never_done = || feed.print_new(global, &project.store, |_| true).map(|()| None::<()>);
+        return project.store.listen(Bell::Any)?.until(None, never_done).map(drop);
+    }
+    let events = project.store.events(&filter)?;
+    if filter.last.is_some_and(|limit| events.len() == limit as usize) && !global.json {
+        output::note("earlier events are left out; `--limit 0` shows all");
+    }
+    global.print(&json!({ "events": events }), |page| events.iter().for_each(|event| describe(page, event)))
+}
+
+#[derive(Args)]
+pub struct Costs {
+    /// What each row stands for
+    #[arg(long, default_value = "agent", value_parser = input::one_of::<Grouping>())]
+    by: Grouping,
+    /// Only this task or agent
+    #[arg(long, visible_alias = "agent", value_name = "TASK")]
+    task: Option<String>,
+}
+
+pub fn costs(global: &Global, args: &Costs) -> Result<()> {
+    let store = global.project()?.store;
+    let rows =
+        store.costs(args.by, args.task.as_ref().map(|task| store.find_task(task)).transpose()?.map(|task| task.id))?;
+    let total = rows.iter().fold(Usage::default(), |total, row| total + row.usage);
+    let unpriced_turns: u32 = rows.iter().map(|row| row.unpriced_turns).sum();
+    let data = json!({ "by": args.by.to_string(), "rows": rows, "total": total, "unpriced_turns": unpriced_turns });
+    global.print(&data, |page| {
+        let figures = |usage: Usage, unpriced: u32| -> [Cell; 4] {
+            let more = if unpriced > 0 && usage.usd.is_some() { " + unknown" } else { "" };
+            [
+                usage.input_tokens.into(),
+                usage.cached_tokens.into(),
+                usage.output_tokens.into(),
+                format!("{}{more}", Dollars(usage.usd)).into(),
+            ]
+        };
+        let header =
+            [args.by.to_string().as_str(), "turns", "time", "input", "cached", "output", "cost"].map(Cell::from).into();
+        let body = rows.iter().map(|row| {
+            let start = [
+                (&row.key).into(),
+                row.turns.into(),
+                Span(std::time::Duration::from_secs(row.seconds.round() as u64)).into(),
+            ];
+            start.into_iter().chain(figures(row.usage, row.unpriced_turns)).collect()
+        });
+        let footer = ["total", "", ""].map(Cell::from).into_iter().chain(figures(total, unpriced_turns)).collect();
+        page.table("", std::iter::once(header).chain(body).chain([footer]));
+    })
+}

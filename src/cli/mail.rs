@@ -1,0 +1,344 @@
+//! `sw mail` and `sw nudge`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::output::Page;
+use super::{Global, input, output};
+use crate::coordinator::control;
+use crate::mail::send::Sent;
+use crate::mail::{self, deliver, send};
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, MessageId};
+use crate::model::message::{Letter, Message, MessageType, Priority};
+use crate::model::text::one_line;
+use crate::project::Project;
+use crate::store::{Bell, MailFilter};
+use crate::sys::environment;
+use crate::team::{self, claim, wait::Verdict};
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Send a message
+    Send {
+        /// An agent, a task, `human`, `coordinator`, or a group such as @all or @builders
+        #[arg(long)]
+        to: String,
+        #[arg(long = "type", value_name = "TYPE", default_value = "status", value_parser = input::one_of::<MessageType>())]
+        kind: MessageType,
+        #[command(flatten)]
+        content: Content,
+    },
+    /// Send a question and wait for the reply; a headless worker is told to end its turn instead
+    Ask {
+        /// The default is your parent, or else `human`
+        #[arg(long)]
+        to: Option<String>,
+        #[command(flatten)]
+        content: Content,
+        #[command(flatten)]
+        patience: Patience,
+    },
+    /// Answer a message, in its thread
+    Reply {
+        id: MessageId,
+        /// The text, or - for stdin
+        #[arg(long, allow_hyphen_values = true)]
+        body: String,
+    },
+    /// Print unread mail, and mark it as read
+    Check {
+        #[command(flatten)]
+        mailbox: Mailbox,
+        /// Answer as an agent CLI's hook, and print nothing if there is no mail
+        #[arg(long)]
+        inject: bool,
+    },
+    /// Wait for mail and print it; a headless worker is told to end its turn instead
+    Wait {
+        #[command(flatten)]
+        mailbox: Mailbox,
+        #[command(flatten)]
+        patience: Patience,
+    },
+    /// List messages, oldest first, and mark nothing
+    List(List),
+    /// Print one message, and mark it as read if it is yours
+    Read {
+        id: MessageId,
+        #[command(flatten)]
+        mailbox: Mailbox,
+    },
+}
+
+#[derive(Args)]
+pub struct Content {
+    /// The default is the start of the body
+    #[arg(long, allow_hyphen_values = true)]
+    subject: Option<String>,
+    /// The text, up to 1 MiB, or - for stdin
+    #[arg(long, allow_hyphen_values = true)]
+    body: String,
+    #[arg(long, default_value = "normal", value_parser = input::one_of::<Priority>())]
+    priority: Priority,
+    /// Data that fits the message's type
+    #[arg(long, value_name = "JSON")]
+    payload: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Mailbox {
+    /// Whose mail, if not your own
+    #[arg(long)]
+    agent: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Patience {
+    /// Give up after this many seconds, with exit status 124
+    #[arg(long, value_name = "SECONDS", value_parser = input::timeout)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct List {
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
+    #[arg(long, visible_alias = "agent", value_name = "NAME")]
+    to: Option<String>,
+    #[arg(long = "type", value_name = "TYPE", value_parser = input::one_of::<MessageType>())]
+    kind: Option<MessageType>,
+    #[arg(long, value_parser = input::one_of::<Priority>())]
+    priority: Option<Priority>,
+    /// Only the thread that this message is in
+    #[arg(long, value_name = "ID")]
+    thread: Option<MessageId>,
+    #[arg(long)]
+    unread: bool,
+    /// Only this many of the newest
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Nudge {
+    agent: String,
+    /// The default asks it how it is getting on
+    text: Option<String>,
+}
+
+impl Content {
+    fn into_letter(self, kind: MessageType) -> Result<Letter> {
+        let body = input::text(self.body)?;
+        let subject = self.subject.unwrap_or_else(|| one_line(&body, 60));
+        let payload = self
+            .payload
+            .map(|payload| serde_json::from_str(&payload))
+            .transpose()
+            .context("the payload is not JSON")?;
+        Ok(Letter { priority: self.priority, payload, ..Letter::new(mail::identity()?, kind, subject, body) })
+    }
+}
+
+/// A person may open any mailbox, and an agent only its own.
+fn mailbox(project: &Project, named: Option<&str>) -> Result<AgentName> {
+    let own = mail::identity()?;
+    match named {
+        None => Ok(own),
+        Some(name) if name == own.as_str() => Ok(own),
+        Some(name) if !own.is_human() => {
+            Err(failure(format!("the mail of {name} is not yours to take"), "leave out --agent"))
+        }
+        Some(name) if name == AgentName::coordinator().as_str() => Ok(AgentName::coordinator()),
+        Some(name) => Ok(project.store.find_agent(name)?.name),
+    }
+}
+
+pub fn inject(global: &Global, named: Option<&str>) -> Result<()> {
+    let project = global.project()?;
+    deliver::inject(&project, &mailbox(&project, named)?)
+}
+
+pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
+    if let Command::Check { mailbox, inject: true } = &command {
+        return inject(global, mailbox.agent.as_deref()).map(super::success);
+    }
+    let mut project = global.project()?;
+    match command {
+        Command::Send { to, kind, content } => {
+            let sent = send::send(&mut project, &to, &content.into_letter(kind)?)?;
+            report(global, &project, &sent)?;
+        }
+        Command::Ask { to, content, patience } => return ask(global, project, to, content, patience.timeout),
+        Command::Reply { id, body } => {
+            let sent = send::reply(&mut project, id, mail::identity()?, input::text(body)?)?;
+            report(global, &project, &sent)?;
+        }
+        Command::Check { mailbox: named, .. } => check(global, &project, &mailbox(&project, named.agent.as_deref())?)?,
+        Command::Wait { mailbox: named, patience } => {
+            let mailbox = mailbox(&project, named.agent.as_deref())?;
+            return wait(global, project, &mailbox, patience.timeout);
+        }
+        Command::List(args) => list(global, &project, args)?,
+        Command::Read { id, mailbox: named } => {
+            let (message, reader) = (project.store.message(id)?, mailbox(&project, named.agent.as_deref())?);
+            global.print(&message, |page| describe(page, &message))?;
+            // A person who looks at an agent's mail must not keep it from that agent.
+            if message.to == reader || (reader.is_human() && project.store.agent_named(&message.to)?.is_none()) {
+                project.store.write(|tx| tx.mark_read(id, true))?;
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn nudge(global: &Global, args: Nudge) -> Result<()> {
+    let mut project = global.project()?;
+    let text = args
+        .text
+        .map(input::text)
+        .transpose()?
+        .unwrap_or_else(|| "Go on with your task, or say what is in the way.".to_owned());
+    let letter =
+        Letter { priority: Priority::High, ..Letter::new(mail::identity()?, MessageType::Status, "Nudge", text) };
+    let sent = send::send(&mut project, &args.agent, &letter)?;
+    report(global, &project, &sent)
+}
+
+fn wake_recipients(project: &Project, sent: &Sent) -> Result<()> {
+    if sent.wakes_somebody && !control::revive(project)? && mail::identity()?.is_human() {
+        output::note("the coordinator is stopped, so the message waits for `sw coordinator start`");
+    }
+    Ok(())
+}
+
+fn report(global: &Global, project: &Project, sent: &Sent) -> Result<()> {
+    wake_recipients(project, sent)?;
+    global.print(&json!({ "id": sent.messages[0].id, "messages": sent.messages }), |page| {
+        sent.messages
+            .iter()
+            .for_each(|receipt| _ = page.line(format!("Sent message {} to {}", receipt.id, receipt.to)));
+    })
+}
+
+pub fn describe(page: &mut Page, message: &Message) {
+    let letter = &message.letter;
+    page.heading(&format!(
+        "Message {} from {} to {} ({}): {}",
+        message.id,
+        letter.from,
+        message.to,
+        letter.kind,
+        one_line(&letter.subject, 200)
+    ));
+    page.indented(&letter.body);
+    if let Some(payload) = &letter.payload {
+        page.indented(&format!("Payload: {payload}"));
+    }
+}
+
+pub fn print_messages(global: &Global, messages: &[Message]) -> Result<()> {
+    global.print(&json!({ "messages": messages }), |page| {
+        messages.iter().for_each(|message| describe(page, message));
+        if messages.is_empty() {
+            page.line("No new mail.");
+        }
+    })
+}
+
+fn check(global: &Global, project: &Project, mailbox: &AgentName) -> Result<()> {
+    deliver::check(project, mailbox, |messages| print_messages(global, messages))
+}
+
+fn is_headless() -> bool {
+    environment::get(environment::HEADLESS).is_some()
+}
+
+fn wait(global: &Global, mut project: Project, mailbox: &AgentName, limit: Option<Duration>) -> Result<ExitCode> {
+    if is_headless() && !project.store.has_unread(mailbox)? {
+        claim::expect_mail(&project)?;
+        global.say(
+            &json!({ "messages": [], "end_turn": true }),
+            "No mail yet. End your turn now; mail will start your next one.",
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    project.create()?;
+    // Another reader may take the mail first, and the wait then goes on.
+    let take = || {
+        deliver::check(&project, mailbox, |messages| {
+            (!messages.is_empty()).then(|| print_messages(global, messages)).transpose()
+        })
+    };
+    let found = project.store.listen(Bell::Any)?.until(limit, take)?;
+    Ok(exit_code(found))
+}
+
+pub fn exit_code(found: Option<()>) -> ExitCode {
+    if found.is_none() {
+        output::note("the time ran out with no answer");
+    }
+    found.map_or(Verdict::TimedOut, |()| Verdict::Succeeded).exit_code().into()
+}
+
+fn ask(
+    global: &Global,
+    mut project: Project,
+    to: Option<String>,
+    content: Content,
+    limit: Option<Duration>,
+) -> Result<ExitCode> {
+    let letter = content.into_letter(MessageType::Question)?;
+    let to = to.map_or_else(|| team::superior_of(&project.store, &letter.from).map(|name| name.to_string()), Ok)?;
+    let sent = send::send(&mut project, &to, &letter)?;
+    let id = sent.messages[0].id;
+    wake_recipients(&project, &sent)?;
+    if is_headless() {
+        let advice = format!("Asked {to} (message {id}). End your turn now; the answer will start your next one.");
+        return global.say(&json!({ "id": id, "end_turn": true }), advice).map(super::success);
+    }
+    let take = || deliver::take_answer(&project, id, |answer| print_messages(global, std::slice::from_ref(answer)));
+    Ok(exit_code(project.store.listen(Bell::Any)?.until(limit, take)?))
+}
+
+fn list(global: &Global, project: &Project, args: List) -> Result<()> {
+    let store = &project.store;
+    let name = |given: String| store.find_agent(&given).map_or_else(|_| AgentName::new(given), |agent| agent.name);
+    let thread =
+        args.thread.map(|id| store.message(id)).transpose()?.map(|message| message.letter.thread.unwrap_or(message.id));
+    let List { kind, priority, unread: unread_only, limit: last, .. } = args;
+    let filter = MailFilter {
+        from: args.from.map(name),
+        to: args.to.map(name),
+        kind,
+        priority,
+        thread,
+        unread_only,
+        last,
+        after: None,
+    };
+    #[derive(serde::Serialize)]
+    struct Listing {
+        messages: Vec<Message>,
+    }
+    let listing = Listing { messages: store.messages(&filter)? };
+    global.print(&listing, |page| {
+        let rows = listing.messages.iter().map(|Message { id, to, letter, read, created_at, .. }| {
+            let (route, mark) = (format!("{} → {to}", letter.from), if *read { "" } else { "unread" });
+            vec![
+                id.into(),
+                created_at.into(),
+                route.into(),
+                letter.kind.into(),
+                mark.into(),
+                one_line(&letter.subject, 80).into(),
+            ]
+        });
+        page.table("", rows);
+    })
+}

@@ -1,0 +1,173 @@
+//! The command line: each file parses, calls and prints.
+
+mod agent;
+mod coordinator;
+mod input;
+mod internal;
+mod log;
+mod mail;
+mod output;
+mod setup;
+mod sling;
+mod status;
+mod task;
+mod tidy;
+mod wait;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::guard;
+use crate::project::Project;
+
+/// Runs a swarm of coding agents on a git repository, and lands their work through a gated merge queue.
+///
+/// With no command, it shows what needs you, what is ready to land and what is running.
+#[derive(Parser)]
+#[command(name = "sw", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+const EXAMPLES: &str = "Examples:
+  sw init
+  sw sling \"add a --verbose flag\"
+  sw wait && sw merge --all";
+
+#[derive(Args, Default)]
+struct Global {
+    /// A folder in the repository, if that is not the current one
+    #[arg(long, global = true, value_name = "PATH", help_heading = "Global options")]
+    project: Option<PathBuf>,
+    /// Print data as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+}
+
+impl Global {
+    fn project(&self) -> Result<Project> {
+        Project::find(self.project.as_deref())
+    }
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Write .sw/config.yaml with the gates, set-up and runtime that fit this repository
+    Init,
+    /// Give a task to an agent, in a worktree of its own
+    Sling(sling::Sling),
+    /// Show the agents, the tasks, the merge queue and what needs you
+    Status,
+    /// Wait until nothing more can happen unaided
+    Wait(wait::Wait),
+    /// Show what a task would land
+    Diff(status::Diff),
+    /// Print the path of a task's worktree
+    Path(status::OneTask),
+    /// Add, list and show tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Send and read mail
+    #[command(subcommand)]
+    Mail(mail::Command),
+    /// Send an agent a message that wakes it
+    Nudge(mail::Nudge),
+    /// Run the daemon, and talk to the coordinator agent
+    #[command(subcommand)]
+    Coordinator(coordinator::Command),
+    /// End a task's processes and its children's, and keep their work
+    Stop(status::OneTask),
+    /// Give up a task and all that waits for it, and keep their work
+    Drop(status::OneTask),
+    /// Remove the worktrees and branches of finished tasks
+    Clean(tidy::Clean),
+    /// List saved work, or give an agent its worktree again
+    Restore(tidy::Restore),
+    /// Show the event log
+    Log(log::Log),
+    /// Show tokens and dollars
+    Costs(log::Costs),
+    /// Check git, the config, the runtimes, the sandbox and the store
+    Doctor,
+    /// For an agent: claim that the task is done
+    Done(agent::Done),
+    /// For an agent: give the task up
+    Fail(agent::Fail),
+    /// For an agent: record progress, for after a loss of context
+    Checkpoint(agent::Checkpoint),
+    /// For an agent: print its role, task, scope and latest checkpoint
+    Prime(agent::Prime),
+    /// The hook that an agent CLI calls before a tool
+    #[command(hide = true)]
+    Guard,
+    #[command(hide = true, subcommand)]
+    Internal(internal::Command),
+}
+
+pub fn main() -> ExitCode {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    run(args).unwrap_or_else(|error| output::fail(&error))
+}
+
+fn run(args: Vec<OsString>) -> Result<ExitCode> {
+    // These run at every tool call of every agent, so they skip the parser.
+    match args.as_slice() {
+        [name, script] if Path::new(name).ends_with(guard::SHELL_NAME) => {
+            return Err(guard::exec_shell(script.clone()));
+        }
+        [_, command] if command == "guard" => return guard::hook().map(success),
+        [_, rest @ ..] if rest == ["mail", "check", "--inject"] => {
+            return mail::inject(&Global::default(), None).map(success);
+        }
+        _ => {}
+    }
+    let is_hook = args.iter().any(|arg| ["--inject", "--hook", "guard"].iter().any(|word| arg == word));
+    match Cli::try_parse_from(args) {
+        Ok(cli) => dispatch(cli),
+        // From a hook, exit status 2 would drop the agent's prompt or end its turn.
+        Err(error) if is_hook && error.use_stderr() => Ok(error.print().map(|()| ExitCode::FAILURE)?),
+        Err(error) => error.exit(),
+    }
+}
+
+fn success((): ()) -> ExitCode {
+    ExitCode::SUCCESS
+}
+
+fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
+    let global = &global;
+    let Some(command) = command else { return status::overview(global).map(success) };
+    match command {
+        Command::Init => setup::init(global).map(success),
+        Command::Sling(args) => sling::run(global, args).map(success),
+        Command::Status => status::status(global).map(success),
+        Command::Wait(args) => wait::run(global, &args),
+        Command::Diff(args) => status::diff(global, &args).map(success),
+        Command::Path(args) => status::path(global, &args).map(success),
+        Command::Task(command) => task::run(global, command).map(success),
+        Command::Mail(command) => mail::run(global, command),
+        Command::Nudge(args) => mail::nudge(global, args).map(success),
+        Command::Coordinator(command) => coordinator::run(global, command),
+        Command::Stop(args) => tidy::stop(global, &args).map(success),
+        Command::Drop(args) => tidy::drop(global, &args).map(success),
+        Command::Clean(args) => tidy::clean(global, &args),
+        Command::Restore(args) => tidy::restore(global, &args).map(success),
+        Command::Log(args) => log::log(global, &args).map(success),
+        Command::Costs(args) => log::costs(global, &args).map(success),
+        Command::Doctor => setup::doctor(global),
+        Command::Done(args) => agent::done(global, args).map(success),
+        Command::Fail(args) => agent::fail(global, &args).map(success),
+        Command::Checkpoint(args) => agent::checkpoint(global, args).map(success),
+        Command::Prime(args) => agent::prime(global, &args).map(success),
+        Command::Guard => guard::hook().map(success),
+        Command::Internal(command) => internal::run(global, command).map(success),
+    }
+}

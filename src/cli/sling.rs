@@ -1,0 +1,125 @@
+//! `sw sling`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::{Global, input, output};
+use crate::coordinator::control;
+use crate::model::config::{Cap, Complexity, Route};
+use crate::model::failure::{describe, failure};
+use crate::model::ids::{Branch, Capability, RuntimeName};
+use crate::model::scope::Scope;
+use crate::store::Store;
+use crate::team::sling::{self, Subject, Wishes};
+use crate::team::{self, task};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  sw sling \"add a --verbose flag\"
+  sw sling \"review the flag\" --capability reviewer --after t-1
+  sw sling --from TODO.md --land")]
+pub struct Sling {
+    /// What to do, in more than one word; or the id of a task to start or to take up again
+    #[arg(required_unless_present = "from")]
+    task: Option<String>,
+    /// A Markdown list with one task for each item
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "name"])]
+    from: Option<PathBuf>,
+    /// The role: builder (the default), scout, reviewer, lead, or one of your own
+    #[arg(long, short, value_name = "ROLE")]
+    capability: Option<String>,
+    /// The agent's name; its branch is sw/NAME
+    #[arg(long)]
+    name: Option<String>,
+    /// The agent CLI, in place of the configured one
+    #[arg(long)]
+    runtime: Option<String>,
+    #[arg(long)]
+    model: Option<String>,
+    /// Chooses the runtime and model from the config's `routing`
+    #[arg(long, value_name = "1|2|3")]
+    complexity: Option<Complexity>,
+    /// The paths and globs that it is meant to change; tasks that overlap take turns
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    files: Vec<String>,
+    /// A file with the details of the task, or - for stdin
+    #[arg(long, value_name = "FILE")]
+    spec: Option<PathBuf>,
+    /// Start when this task is done, on top of its work, and land after it
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    after: Vec<String>,
+    /// Add it to this lead's children, or to this group
+    #[arg(long, value_name = "TASK")]
+    parent: Option<String>,
+    /// The branch to start from and land on
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Land it as soon as it is done, without `sw merge`
+    #[arg(long)]
+    land: bool,
+    /// Its budget in dollars, its children included
+    #[arg(long, value_name = "USD")]
+    budget: Option<f64>,
+}
+
+pub fn run(global: &Global, args: Sling) -> Result<()> {
+    let mut project = global.project()?;
+    let store = &project.store;
+    let subjects = subjects(store, &args)?;
+    let wishes = Wishes {
+        capability: args.capability.map(Capability::new),
+        name: args.name.map(|name| name.parse()).transpose()?,
+        route: Route { runtime: args.runtime.map(RuntimeName::new), model: args.model },
+        complexity: args.complexity,
+        files: Scope::new(&args.files)?,
+        after: task::resolve_all(store, &args.after)?,
+        parent: args.parent.map(|parent| store.find_task(&parent)).transpose()?.map(|parent| parent.id),
+        into: args.into.map(Branch::new),
+        land: args.land,
+        budget_usd: args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0),
+        ..Wishes::default()
+    };
+    let by = team::caller(store)?;
+    let slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
+    let started = control::ensure_running(&project);
+
+    let notes: std::collections::BTreeSet<_> = slung.iter().flat_map(|one| &one.notes).collect();
+    notes.into_iter().for_each(|note| output::note(note));
+    let data = if args.from.is_some() { json!({ "tasks": slung }) } else { json!(slung[0]) };
+    global.print(&data, |page| {
+        for one in &slung {
+            page.line(format!(
+                "{}: {} has it, as a {} on {}, for {}",
+                one.task, one.agent, one.capability, one.branch, one.target
+            ));
+        }
+    })?;
+    started.map_err(|error| {
+        failure(format!("the task is stored, but {}", describe(&error)), "`sw coordinator start` starts it")
+    })
+}
+
+fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {
+    let spec = args.spec.as_deref().map(input::file).transpose()?;
+    let new = |text: &str| task::from_text(text, spec.as_deref()).map(Subject::New);
+    if let Some(path) = &args.from {
+        let items = task::items_of_list(&input::file(path)?);
+        if items.is_empty() {
+            return Err(failure(
+                format!("{} has no open list item", path.display()),
+                "start each task's line with `- `",
+            ));
+        }
+        return items.iter().map(|item| new(item)).collect();
+    }
+    let text = args.task.as_deref().unwrap_or_default().trim();
+    if text.is_empty() || text.contains(char::is_whitespace) {
+        return Ok(vec![new(text)?]);
+    }
+    let hint = "to make a new task, describe it in more than one word; `sw task list` shows the ones that exist";
+    let existing = store.find_task(text).map_err(|error| failure(error.to_string(), hint))?;
+    Ok(vec![Subject::Existing(existing.id, spec)])
+}

@@ -1,0 +1,115 @@
+//! `sw`, `sw status`, `sw diff` and `sw path`.
+
+use std::collections::HashSet;
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::output::Page;
+use super::{Global, output, task};
+use crate::model::task::{Task, TaskState};
+use crate::model::text::count;
+use crate::report::diff;
+use crate::report::status::{self, Status};
+use crate::sys::stdio;
+
+#[derive(Args)]
+pub struct OneTask {
+    /// A task's id or its agent's name
+    pub task: String,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    #[command(flatten)]
+    of: OneTask,
+    /// Only the files, and how much of each changed
+    #[arg(long)]
+    stat: bool,
+}
+
+pub fn overview(global: &Global) -> Result<()> {
+    let status = status::status(&global.project()?)?;
+    global.print(&status, |page| describe(page, &status, 0))
+}
+
+pub fn status(global: &Global) -> Result<()> {
+    const ENDED_SHOWN: usize = 20;
+    let status = status::status(&global.project()?)?;
+    global.print(&status, |page| describe(page, &status, ENDED_SHOWN))
+}
+
+/// What needs a person comes first. Of the tasks that are over and done with, only the last `ended_shown` are listed.
+pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
+    if !status.needs_you.is_empty() {
+        page.heading("Needs you");
+        for need in &status.needs_you {
+            page.indented(&need.to_string());
+        }
+    }
+    let ready: HashSet<_> = status.agents.iter().filter(|agent| agent.ready_to_land).map(|agent| agent.task).collect();
+    let in_queue: HashSet<_> = status.queue.iter().filter_map(|entry| entry.task).collect();
+    let mut section = |heading: &str, limit: usize, belongs: &dyn Fn(&Task) -> bool| {
+        let tasks: Vec<&Task> = status.tasks.iter().filter(|task| belongs(task)).collect();
+        let hidden = tasks.len().saturating_sub(limit);
+        if tasks.len() > hidden {
+            page.heading(heading).table("  ", tasks[hidden..].iter().map(|task| task::row(task)));
+            if hidden > 0 {
+                page.indented(&format!("and {}: `sw task list`", count(hidden, "earlier one")));
+            }
+        }
+    };
+    section("Failed or stopped", usize::MAX, &|task| matches!(task.state, TaskState::Failed | TaskState::Stopped));
+    section("Ready to land: `sw diff TASK`, `sw merge --all`", usize::MAX, &|task| {
+        ready.contains(&task.id) && !in_queue.contains(&task.id)
+    });
+    section("Under way", usize::MAX, &|task| task.state.is_open() && task.agent.is_some());
+    section("Groups, and tasks with no agent", usize::MAX, &|task| task.state.is_open() && task.agent.is_none());
+    section("Finished", ended_shown, &|task| {
+        (task.state.is_success() && !ready.contains(&task.id)) || task.state == TaskState::Dropped
+    });
+    if !status.queue.is_empty() {
+        let rows = status.queue.iter().map(|entry| {
+            vec![
+                (&entry.branch).into(),
+                entry.state.into(),
+                entry.tier.map(|tier| tier.to_string()).unwrap_or_default().into(),
+            ]
+        });
+        page.heading("Merge queue").table("  ", rows);
+    }
+    let has_work = status
+        .agents
+        .iter()
+        .any(|agent| matches!(agent.state, TaskState::Pending | TaskState::Running | TaskState::Waiting));
+    if status.tasks.is_empty() {
+        page.line("No tasks yet. Start one with: sw sling \"describe a change\"");
+    } else if has_work && status.coordinator.is_none() {
+        page.heading("The coordinator is not running: `sw coordinator start`");
+    } else if page.is_empty() {
+        page.line("Nothing needs you, and nothing is running.");
+    }
+}
+
+pub fn diff(global: &Global, args: &Diff) -> Result<()> {
+    let project = global.project()?;
+    let agent = project.store.find_agent(&args.of.task)?;
+    let patch = diff::diff(&project, &agent, if args.stat { &["--stat"] } else { &[] })?;
+    let text = || String::from_utf8_lossy(&patch);
+    if global.json {
+        output::json(&json!({ "task": agent.task, "diff": text() }))
+    } else if std::io::stdout().is_terminal() {
+        output::say(text().trim_end())
+    } else {
+        // Byte for byte, so that it applies as a patch.
+        Ok(stdio::write_out(&patch)?)
+    }
+}
+
+pub fn path(global: &Global, args: &OneTask) -> Result<()> {
+    let project = global.project()?;
+    let path = diff::worktree_path(&project, &project.store.find_agent(&args.task)?)?;
+    global.say(&json!({ "path": path }), path.to_string_lossy())
+}

@@ -1,0 +1,72 @@
+//! `sw wait`.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Global, input, log, output, task};
+use crate::model::event::EventKind;
+use crate::model::task::TaskState;
+use crate::model::text::count;
+use crate::report::attention;
+use crate::sys::environment;
+use crate::team::wait::{self, Verdict};
+use crate::team::{self, task::resolve_all};
+
+#[derive(Args)]
+#[command(after_help = "Exit status: 0 done or landed, 1 failed or stopped, 3 needs you, 124 timed out.")]
+pub struct Wait {
+    /// The tasks to wait for; all of them by default
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
+    /// Give up after this many seconds
+    #[arg(long, value_name = "SECONDS", value_parser = input::timeout)]
+    timeout: Option<Duration>,
+}
+
+pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
+    let project = global.project()?;
+    let store = &project.store;
+    let mut named = resolve_all(store, &args.tasks)?;
+    // A worker that blocked here would hold the slot that its children need.
+    let is_headless = environment::get(environment::HEADLESS).is_some();
+    if let Some(caller) = team::caller(store)?.filter(|_| named.is_empty()) {
+        named = store.children(caller.task)?.iter().map(|child| child.task).collect();
+    }
+    let mut feed = (std::io::stdout().is_terminal() && !global.json).then(|| log::Feed::from_now(store)).transpose()?;
+    let show_progress = || {
+        feed.as_mut().map_or(Ok(()), |feed| {
+            feed.print_new(global, store, |event| matches!(event.kind, EventKind::State | EventKind::Merge))
+        })
+    };
+    let waited =
+        wait::wait(&project, &named, if is_headless { Some(Duration::ZERO) } else { args.timeout }, show_progress)?;
+
+    let needs = attention::needs(&project, store.live_agents()?.iter())?;
+    global.print(&waited, |page| {
+        let (landed, others): (Vec<_>, Vec<_>) =
+            waited.tasks.iter().partition(|task| task.state == TaskState::Landed && named.is_empty());
+        page.table("", others.into_iter().map(task::row));
+        if !landed.is_empty() {
+            page.line(format!("{} landed", count(landed.len(), "task")));
+        }
+        if waited.verdict != Verdict::Succeeded && !needs.is_empty() {
+            page.heading("Needs you");
+            needs.iter().for_each(|need| _ = page.indented(&need.to_string()));
+        }
+    })?;
+    match waited.verdict {
+        Verdict::TimedOut if is_headless => {
+            output::note("do not wait here: end your turn, and the results will wake you")
+        }
+        Verdict::TimedOut => output::note("the time ran out; the work goes on"),
+        Verdict::Failed => {
+            output::note("`sw task show TASK` says why, `sw sling TASK` tries again, and `sw drop TASK` gives it up")
+        }
+        Verdict::Succeeded | Verdict::NeedsYou => {}
+    }
+    Ok(waited.verdict.exit_code().into())
+}

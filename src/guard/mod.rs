@@ -1,0 +1,133 @@
+//! Keeps a worker to its own worktree: a hook that refuses with a reason, and a sandbox behind it.
+
+pub mod rules;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use self::rules::{Action, Policy};
+use crate::model::agent::Agent;
+use crate::model::config::Config;
+use crate::model::event::EventKind;
+use crate::model::ids::TaskId;
+use crate::model::text::one_line;
+use crate::project::Project;
+use crate::runtime::hooks::{HookCall, Intent};
+use crate::runtime::{Adapter, Confine, credentials};
+use crate::sys::process::Cmd;
+use crate::sys::sandbox::{self, Confinement};
+use crate::sys::{environment, files, stdio};
+
+/// The name under which sw acts as an agent's shell.
+pub const SHELL_NAME: &str = "sw-shell";
+/// Names the file that holds a turn's `Fence`, so that the hook needs neither the store nor the config.
+pub const FENCE_VARIABLE: &str = "SW_FENCE";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fence {
+    task: TaskId,
+    policy: Policy,
+    /// `None` if the user has turned the sandbox off.
+    pub confinement: Option<Confinement>,
+}
+
+impl Fence {
+    pub fn around(
+        project: &Project,
+        config: &Config,
+        agent: &Agent,
+        worktree: &Path,
+        adapter: &dyn Adapter,
+    ) -> Result<Self> {
+        let home = std::env::home_dir().context("there is no home folder")?;
+        let checkout = &agent.orders.checkout.path;
+        let granted = config.sandbox.write.iter().map(|path| match path.strip_prefix("~") {
+            Ok(rest) => home.join(rest),
+            Err(_) => checkout.join(path),
+        });
+        let mut writable = sandbox::default_writable(&home);
+        writable.extend(granted);
+        let mut protected = vec![project.home()?.to_owned(), checkout.clone()];
+        protected.extend(
+            project
+                .worktree_folders()
+                .into_iter()
+                .filter(|folder| !folder.starts_with(&protected[0]))
+                .collect::<Vec<_>>(),
+        );
+        protected.retain(|folder| folder != project.common_dir());
+
+        let writes = agent.orders.access.writes();
+        let mut confinement = Confinement { writable: writable.clone(), protected: protected.clone() };
+        // Git breaks with less than all of its common dir, which also holds the store.
+        confinement.writable.push(project.common_dir().to_owned());
+        confinement.writable.extend(writes.then(|| worktree.to_owned()));
+        if adapter.features().confinement == Confine::Whole {
+            confinement.writable.extend(adapter.state_paths(&home));
+        }
+        if config.sandbox.enabled
+            && let Err(error) = sandbox::create_caches(&home)
+        {
+            project.store.note(Some(agent.task), EventKind::Warning, &format!("{error:#}"))?;
+        }
+        protected.push(project.common_dir().to_owned());
+        let policy =
+            Policy { worktree: worktree.to_owned(), branch: agent.branch().to_string(), writes, writable, protected };
+        Ok(Self { task: agent.task, policy, confinement: config.sandbox.enabled.then_some(confinement) })
+    }
+
+    pub fn store_in(&self, dir: &Path) -> Result<PathBuf> {
+        let path = dir.join("fence.json");
+        files::write_atomically(&path, serde_json::to_vec(self)?)?;
+        Ok(path)
+    }
+
+    fn of_this_turn() -> Result<Self> {
+        let path = std::env::var_os(FENCE_VARIABLE).context("this command is for a worker's own processes")?;
+        Ok(serde_json::from_str(&files::read_text(Path::new(&path))?)?)
+    }
+}
+
+/// The hook that runs before a tool call.
+pub fn hook() -> Result<()> {
+    let fence = Fence::of_this_turn()?;
+    let call = HookCall::read(Duration::from_secs(5))?;
+    let cwd = call.cwd.as_deref().unwrap_or(&fence.policy.worktree);
+    for intent in call.intents() {
+        let (action, shown) = match &intent {
+            Intent::Shell(command) => (Action::Shell(command), command.clone()),
+            Intent::Write(path) => (Action::Write(path), format!("write {}", path.display())),
+        };
+        if let Err(refusal) = rules::judge(&fence.policy, cwd, action) {
+            stdio::write_out(call.refuse(&refusal.to_string()))?;
+            let text = format!("refused `{}`: {refusal}", one_line(&shown, 200));
+            // An error here would make the CLI disregard the refusal.
+            let _ =
+                Project::find(None).and_then(|project| project.store.note(Some(fence.task), EventKind::Refused, &text));
+            return Ok(());
+        }
+    }
+    Ok(stdio::write_out(call.allow())?)
+}
+
+/// Becomes the command, inside this turn's sandbox. Returns only if that fails.
+pub fn exec_confined(argv: &[OsString]) -> anyhow::Error {
+    match (Fence::of_this_turn(), argv) {
+        (Ok(Fence { confinement: Some(confinement), .. }), _) => sandbox::exec_confined(&confinement, argv),
+        (Ok(_), [program, args @ ..]) => Cmd::new(program).args(args).exec(std::process::Stdio::inherit()),
+        (Ok(_), []) => anyhow::anyhow!("no command was given"),
+        (Err(error), _) => error,
+    }
+}
+
+/// Becomes the shell of an agent CLI, which has no need of the keys that pay for the model.
+pub fn exec_shell(script: OsString) -> anyhow::Error {
+    environment::forget(credentials::all_keys());
+    // Claude Code writes its scripts for the user's own shell, when that is one of these two.
+    let is_zsh = environment::get("SHELL").is_some_and(|shell| shell.ends_with("/zsh"));
+    exec_confined(&[if is_zsh { "zsh" } else { "bash" }.into(), "-c".into(), script])
+}

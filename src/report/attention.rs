@@ -1,0 +1,130 @@
+//! What needs a person.
+
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::agent::Agent;
+use crate::model::ids::{AgentName, MessageId, TaskId};
+use crate::model::landing::LandingState;
+use crate::model::task::TaskState;
+use crate::model::text::one_line;
+use crate::project::Project;
+use crate::sys::files;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum NeedKind {
+    Question,
+    Escalation,
+    Task,
+    Landing,
+    Runtime,
+    Disk,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Need {
+    pub kind: NeedKind,
+    pub task: Option<TaskId>,
+    pub agent: Option<AgentName>,
+    /// The message to answer or to read.
+    pub message: Option<MessageId>,
+    /// What is the matter, and what to type.
+    pub reason: String,
+    /// The other tasks that are held up by the same thing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<TaskId>,
+}
+
+impl Need {
+    fn new(kind: NeedKind, reason: String) -> Self {
+        Self { kind, task: None, agent: None, message: None, reason, also: Vec::new() }
+    }
+
+    fn of(self, agent: Option<&Agent>) -> Self {
+        Self { task: agent.map(|agent| agent.task), agent: agent.map(|agent| agent.name.clone()), ..self }
+    }
+
+    /// The same for as long as it is the same need.
+    pub fn key(&self) -> String {
+        format!("{} {:?} {:?} {}", self.kind, self.task, self.message, one_line(&self.reason, 60))
+    }
+
+    /// The part of a reason that tasks with one cause have in common.
+    fn cause(&self) -> &str {
+        let is_shared =
+            ["the base is already red", "today's budget"].iter().any(|start| self.reason.starts_with(start));
+        if is_shared { self.reason.split([':', '(']).next().unwrap_or_default() } else { "" }
+    }
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.agent {
+            Some(agent) if !self.reason.starts_with(agent.as_str()) => write!(f, "{agent}: {}", self.reason)?,
+            _ => f.write_str(&self.reason)?,
+        }
+        if self.also.is_empty() {
+            Ok(())
+        } else {
+            write!(f, " (the same holds up {})", crate::model::text::list(&self.also))
+        }
+    }
+}
+
+/// `agents` must hold at least the open ones.
+pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> Result<Vec<Need>> {
+    let store = &project.store;
+    let agents: Vec<&Agent> = agents.filter(|agent| agent.state.is_open()).collect();
+    let named = |name: &AgentName| agents.iter().copied().find(|agent| agent.name == *name);
+    let mut needs = Vec::new();
+    let questions = store.open_questions()?;
+    for question in questions.iter().filter(|question| question.to.is_human() && !question.from.is_human()) {
+        let need = Need::new(NeedKind::Question, question.for_person());
+        needs.push(Need { message: Some(question.id), ..need.of(named(&question.from)) });
+    }
+    for agent in agents.iter().filter(|agent| agent.state == TaskState::NeedsYou) {
+        let asked = questions.iter().find(|question| question.from == agent.name).filter(|_| agent.progress.listening);
+        let need = Need::new(NeedKind::Task, agent.reason.clone().unwrap_or_default()).of(Some(agent));
+        if let Some(first) = needs.iter_mut().find(|other| !need.cause().is_empty() && other.cause() == need.cause()) {
+            first.also.push(agent.task);
+        } else if asked.is_none_or(|question| !question.to.is_human()) {
+            needs.push(Need { message: asked.map(|question| question.id), ..need });
+        }
+    }
+    for landing in store.queue()?.into_iter().filter(|landing| landing.state == LandingState::Held) {
+        let request = &landing.request;
+        if request.task.is_none() || needs.iter().all(|need| need.task != request.task) {
+            let reason = format!("{} has not landed: {}", request.branch, landing.reason.unwrap_or_default());
+            needs.push(Need { task: request.task, ..Need::new(NeedKind::Landing, reason) });
+        }
+    }
+    for pause in store.pauses()?.into_iter().filter(|pause| pause.until.is_none()) {
+        let remedy = "mend the key or the login, then run `sw coordinator stop` and `sw coordinator start`";
+        needs.push(Need::new(
+            NeedKind::Runtime,
+            format!("nothing more starts on {}: {}; {remedy}", pause.runtime, pause.reason),
+        ));
+    }
+    for message in store.unread_escalations(&AgentName::human())? {
+        let reason = format!(
+            "{} escalates: {}; see `sw mail read {}`",
+            message.letter.from,
+            one_line(&message.letter.subject, 200),
+            message.id
+        );
+        needs.push(Need {
+            message: Some(message.id),
+            ..Need::new(NeedKind::Escalation, reason).of(named(&message.letter.from))
+        });
+    }
+    if !agents.is_empty() && files::is_disk_full(project.state_dir()) {
+        needs.push(Need::new(
+            NeedKind::Disk,
+            format!("the disk that holds {} is full; free some space", project.state_dir().display()),
+        ));
+    }
+    Ok(needs)
+}

@@ -1,0 +1,6 @@
+//! What the views show. Everything here only reads.
+
+pub mod attention;
+pub mod diff;
+pub mod doctor;
+pub mod status;

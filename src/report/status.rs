@@ -1,0 +1,150 @@
+//! The state of the swarm, and of one task.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::attention::{self, Need};
+use crate::coordinator::control::{self, Running};
+use crate::model::agent::{Agent, Work};
+use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId};
+use crate::model::landing::{Landing, LandingState, Tier};
+use crate::model::scope::Scope;
+use crate::model::task::{Tally, Task, TaskState};
+use crate::model::turn::{Pause, Turn};
+use crate::model::usage::Usage;
+use crate::project::Project;
+use crate::store::Grouping;
+use crate::sys::lock;
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub coordinator: Option<Running>,
+    pub agents: Vec<AgentStatus>,
+    pub tasks: Vec<Task>,
+    pub queue: Vec<QueueEntry>,
+    pub needs_you: Vec<Need>,
+    pub paused: Vec<Pause>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AgentStatus {
+    pub name: AgentName,
+    pub task: TaskId,
+    pub capability: Capability,
+    pub state: TaskState,
+    /// The agent CLI's process.
+    pub pid: Option<u32>,
+    pub worktree: Option<PathBuf>,
+    pub branch: Branch,
+    pub tmux: Option<String>,
+    pub target: Branch,
+    pub runtime: RuntimeName,
+    pub model: Option<String>,
+    pub restarts: u32,
+    pub ready_to_land: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct QueueEntry {
+    pub branch: Branch,
+    pub state: LandingState,
+    pub tier: Option<Tier>,
+    pub task: Option<TaskId>,
+    pub target: Branch,
+    pub reason: Option<String>,
+    pub commit: Option<CommitId>,
+}
+
+impl From<Landing> for QueueEntry {
+    fn from(Landing { request, state, tier, reason, commit, .. }: Landing) -> Self {
+        Self { branch: request.branch, state, tier, task: request.task, target: request.target, reason, commit }
+    }
+}
+
+fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result<AgentStatus> {
+    // After a reboot the store still names processes, but their runners' locks are free.
+    let live_turn = turn.filter(|turn| turn.outcome.is_none() && lock::is_held(&project.turn_lock(turn.id)));
+    let engine = turn.map_or(&agent.orders.engine, |turn| &turn.engine);
+    Ok(AgentStatus {
+        name: agent.name.clone(),
+        task: agent.task,
+        capability: agent.orders.capability.clone(),
+        state: agent.state,
+        pid: live_turn.and_then(|turn| turn.pid),
+        worktree: agent
+            .slot
+            .filter(|_| agent.progress.base.is_some())
+            .map(|slot| project.worktree_path(slot))
+            .transpose()?,
+        branch: agent.branch(),
+        tmux: live_turn.and_then(|turn| turn.tmux.clone()),
+        target: agent.orders.target.clone(),
+        runtime: engine.runtime.clone(),
+        model: engine.model.clone(),
+        restarts: agent.progress.restarts,
+        ready_to_land: agent.is_ready_to_land(),
+    })
+}
+
+pub fn status(project: &Project) -> Result<Status> {
+    let store = &project.store;
+    store.read(|| {
+        let agents = store.agents()?;
+        let turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
+        Ok(Status {
+            coordinator: control::running(project),
+            agents: agents
+                .iter()
+                .map(|agent| agent_status(project, agent, turns.get(&agent.task)))
+                .collect::<Result<_>>()?,
+            tasks: store.tasks()?,
+            queue: store.queue()?.into_iter().map(QueueEntry::from).collect(),
+            needs_you: attention::needs(project, agents.iter())?,
+            paused: store.pauses()?,
+        })
+    })
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskDetail {
+    #[serde(flatten)]
+    pub task: Task,
+    pub body: String,
+    pub children: Vec<Task>,
+    pub progress: Option<Tally>,
+    pub worker: Option<AgentStatus>,
+    pub scope: Scope,
+    pub summary: Option<String>,
+    pub checkpoint: Option<String>,
+    pub work: Option<Work>,
+    pub landing: Option<QueueEntry>,
+    pub turns: Vec<Turn>,
+    /// The task's own, without its children's.
+    pub usage: Usage,
+}
+
+pub fn task_detail(project: &Project, id: TaskId) -> Result<TaskDetail> {
+    let store = &project.store;
+    store.read(|| {
+        let agent = store.agent_if_slung(id)?;
+        let turn = store.open_turn(id)?;
+        let progress = agent.as_ref().map(|agent| agent.progress.clone()).unwrap_or_default();
+        Ok(TaskDetail {
+            task: store.task(id)?,
+            body: store.task_body(id)?,
+            children: store.child_tasks(id)?,
+            progress: Some(store.children_progress(id)?).filter(|tally| tally.total > 0),
+            worker: agent.as_ref().map(|agent| agent_status(project, agent, turn.as_ref())).transpose()?,
+            scope: agent.map(|agent| agent.orders.files).unwrap_or_default(),
+            summary: progress.summary,
+            checkpoint: progress.checkpoint,
+            work: progress.work,
+            landing: store.last_landing_of(id)?.map(QueueEntry::from),
+            turns: store.turns_of(id)?,
+            usage: store.costs(Grouping::Task, Some(id))?.first().map(|row| row.usage).unwrap_or_default(),
+        })
+    })
+}

@@ -1,0 +1,253 @@
+//! Removing worktrees and branches, and bringing them back. Only what has landed or been saved is removed.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::coordinator::step;
+use crate::model::agent::Agent;
+use crate::model::config::Config;
+use crate::model::failure::{describe, failure};
+use crate::model::ids::{AgentName, SlotId, TaskId};
+use crate::model::task::TaskState;
+use crate::project::{Project, config};
+use crate::store::SlotState;
+use crate::sys::files;
+use crate::sys::latch::Latch;
+use crate::sys::lock::Lock;
+use crate::worker::pool::Worktree;
+use crate::worker::{saved, tidy};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Also the tasks that failed or were stopped, and the idle worktrees with their build caches.
+    pub all: bool,
+    /// Also the tasks whose work has not landed, which is saved first.
+    pub force: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Cleaned {
+    pub removed: Vec<Item>,
+    pub kept: Vec<Item>,
+    /// What was to be removed, and could not be.
+    pub failed: Vec<Item>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub agent: Option<AgentName>,
+    pub what: String,
+}
+
+/// A latch for a command's own slow steps, which Ctrl-C sets.
+fn own_latch(project: &Project) -> Result<Latch> {
+    let path = project.state_dir().join(format!("command-{}.stop", std::process::id()));
+    let latch = Latch::listen(&path)?;
+    files::remove(&path)?;
+    Ok(latch)
+}
+
+fn config_of(agent: &Agent) -> Config {
+    config::load(&agent.orders.checkout).unwrap_or_default()
+}
+
+pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
+    super::require_person("clean")?;
+    let mut report = Cleaned::default();
+    if !project.store.is_on_disk() {
+        return Ok(report);
+    }
+    let (store, latch) = (&project.store, own_latch(project)?);
+    let branches = project.git().cmd(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/sw/"]).text()?;
+    let branches: std::collections::HashSet<&str> = branches.lines().collect();
+    let mut emptied = Vec::new();
+    for agent in store.agents()?.into_iter().take_while(|_| !latch.is_set()) {
+        let left_behind = [SlotState::Returned, SlotState::Stuck]
+            .into_iter()
+            .map(|state| store.slots_in(state))
+            .collect::<Result<Vec<_>>>()?;
+        let slot = agent.slot.or(left_behind
+            .concat()
+            .into_iter()
+            .find(|(_, task)| *task == Some(agent.task))
+            .map(|(slot, _)| slot));
+        if slot.is_none() && !branches.contains(agent.name.as_str()) {
+            continue;
+        }
+        let item = |what: String| Item { agent: Some(agent.name.clone()), what };
+        match reason_to_keep(project, &agent, slot, options) {
+            Ok(Some(why)) => report.kept.push(item(why)),
+            Ok(None) if options.dry_run => {
+                report.removed.push(item(format!("the worktree and branch of {} ({})", agent.task, agent.state)))
+            }
+            Ok(None) => match remove_task(project, &agent, slot, &latch) {
+                Ok(what) => {
+                    emptied.extend(slot);
+                    report.removed.push(item(what));
+                }
+                Err(error) => report.failed.push(item(describe(&error))),
+            },
+            Err(error) => report.failed.push(item(describe(&error))),
+        }
+    }
+    for (slot, _) in
+        store.slots_in(SlotState::Free)?.into_iter().filter(|(slot, _)| options.all || emptied.contains(slot))
+    {
+        match remove_idle(project, slot, options.dry_run) {
+            Ok(Some(path)) if !emptied.contains(&slot) => {
+                report.removed.push(Item { agent: None, what: format!("the idle worktree {}", path.display()) })
+            }
+            Ok(_) => {}
+            Err(error) => report.failed.push(Item { agent: None, what: describe(&error) }),
+        }
+    }
+    if !options.dry_run {
+        if options.all {
+            remove_clean_room(project)?;
+        }
+        tidy::forget_old_records(project)?;
+        step::keep_books(project)?;
+    }
+    Ok(report)
+}
+
+fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, options: Options) -> Result<Option<String>> {
+    let Agent { task, name, state, .. } = agent;
+    let store = &project.store;
+    if state.is_open() {
+        return Ok(Some(format!("it is still {state}, so its work is live; `sw stop {name}` ends it")));
+    }
+    if store.queue()?.iter().any(|landing| landing.request.task == Some(*task) && landing.state.is_moving()) {
+        return Ok(Some("it is in the merge queue".to_owned()));
+    }
+    if store.children(*task)?.iter().any(|child| child.is_unfinished() && child.orders.target == agent.branch()) {
+        return Ok(Some("its children are still working on its branch".to_owned()));
+    }
+    if let Some(checkout) = project.user_checkouts()?.iter().find(|checkout| checkout.branch == Some(agent.branch())) {
+        return Ok(Some(format!("its branch is checked out in {}", checkout.path.display())));
+    }
+    let config = config_of(agent);
+    let worktree = slot.map(|slot| Worktree::new(project, &config, slot)).transpose()?;
+    let is_given_up = matches!(state, TaskState::Dropped | TaskState::Landed);
+    Ok(if options.force {
+        None
+    } else if !is_given_up && tidy::has_unlanded_work(project, agent, worktree.as_ref())? {
+        Some(format!("it is {state}, and its work has not landed; --force saves that work and removes it"))
+    } else {
+        (!is_given_up && state.is_abandoned() && !options.all).then(|| format!("it is {state}; --all removes it"))
+    })
+}
+
+fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &Latch) -> Result<String> {
+    let store = &project.store;
+    // From this transaction on the scheduler starts no turn of the task until its worktree has been emptied.
+    let agent = store.write(|tx| {
+        let mut now = tx.agent(agent.task)?;
+        anyhow::ensure!(now.state == agent.state, "it has just become {}", now.state);
+        if now.is_ready_to_land() || now.state.is_abandoned() {
+            now.halt(TaskState::Dropped, format!("cleaned away; `sw restore {}` brings its work back", now.name));
+        }
+        if let Some(slot) = slot.filter(|slot| {
+            now.slot.take().is_some() || tx.slot_state(*slot).is_ok_and(|state| state == SlotState::Stuck)
+        }) {
+            tx.set_slot_state(slot, SlotState::Returned)?;
+        }
+        tx.save(&now)?;
+        Ok(now)
+    })?;
+    if let Some(slot) = slot {
+        let trouble = tidy::recycle(project, slot, latch)?;
+        anyhow::ensure!(
+            store.slot_state(slot)? != SlotState::Stuck,
+            trouble.unwrap_or_else(|| "its worktree could not be saved".to_owned())
+        );
+    }
+    let git = project.git();
+    let mut kept_as = None;
+    if let Some(tip) = git.find_branch(&agent.branch())? {
+        if tidy::has_unlanded_work(project, &agent, None)? && saved::last_of(project, &agent)?.is_none() {
+            saved::save(project, &agent, None, "the branch of a task that was cleaned away")?;
+        }
+        kept_as = saved::last_of(project, &agent)?;
+        anyhow::ensure!(!store.agent(agent.task)?.state.is_open(), "it has just been taken up again");
+        git.cmd(["update-ref", "-d", &agent.branch().full_ref(), tip.as_str()]).run()?;
+        if kept_as.is_none() {
+            // With no branch and nothing saved, a later turn starts from the target.
+            store.write_quietly(|tx| {
+                tx.update(agent.task, |agent| {
+                    agent.progress.base.take_if(|_| agent.state != TaskState::Landed).map_or((), drop)
+                })
+            })?;
+        }
+    }
+    let saved = kept_as.map(|saved| format!("; saved as {}", saved.reference)).unwrap_or_default();
+    Ok(format!("the worktree and branch of {}{saved}", agent.task))
+}
+
+/// Returns the path if there was a worktree.
+fn remove_idle(project: &Project, slot: SlotId, dry_run: bool) -> Result<Option<PathBuf>> {
+    let config = Config::default();
+    let worktree = Worktree::new(project, &config, slot)?;
+    let path = worktree.exists().then(|| worktree.path.clone());
+    if dry_run {
+        return Ok(path);
+    }
+    let set_state = |from: SlotState, to: SlotState| {
+        project.store.write_quietly(|tx| {
+            if tx.slot_state(slot)? == from { tx.set_slot_state(slot, to).map(|()| true) } else { Ok(false) }
+        })
+    };
+    // Out of the pool meanwhile, so that no task is given it.
+    if !set_state(SlotState::Free, SlotState::Stuck)? {
+        return Ok(None);
+    }
+    worktree.remove()?;
+    set_state(SlotState::Stuck, SlotState::Free)?;
+    Ok(path)
+}
+
+fn remove_clean_room(project: &Project) -> Result<()> {
+    let Some(_unused) = Lock::try_acquire(&project.state_folder("clean-room")?.join("0"))? else { return Ok(()) };
+    project
+        .store
+        .slots_in(SlotState::Queue)?
+        .iter()
+        .try_for_each(|(slot, _)| Worktree::new(project, &Config::default(), *slot)?.remove())
+}
+
+/// Gives the task a worktree again, with its saved work, and returns the path. One that it still has is left as it is.
+pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
+    super::require_person("restore")?;
+    let (store, latch) = (&project.store, own_latch(project)?);
+    step::keep_books(project)?;
+    for (slot, _) in store.slots_in(SlotState::Returned)?.into_iter().filter(|(_, owner)| *owner == Some(task)) {
+        tidy::recycle(project, slot, &latch)?;
+    }
+    let agent = store.agent(task)?;
+    let config = config_of(&agent);
+    let stuck =
+        store.slots_in(SlotState::Stuck)?.into_iter().find(|(_, owner)| *owner == Some(task)).map(|(slot, _)| slot);
+    if let Some(worktree) =
+        agent.slot.or(stuck).map(|slot| Worktree::new(project, &config, slot)).transpose()?.filter(Worktree::exists)
+    {
+        return Ok(worktree.path);
+    }
+    if project.git().find_branch(&agent.branch())?.is_none() && saved::last_of(project, &agent)?.is_none() {
+        return Err(failure(
+            format!("{} has no branch and no saved work", agent.name),
+            "`sw restore` lists what is saved",
+        ));
+    }
+    let slot = store.write(|tx| {
+        anyhow::ensure!(tx.open_turn(task)?.is_none(), "{} is in the middle of a turn", agent.name);
+        let slot = tx.agent(task)?.slot.map_or_else(|| tx.take_slot(SlotState::Assigned, Some(task)), Ok)?;
+        tx.update(task, |agent| agent.slot = Some(slot)).map(|_| slot)
+    })?;
+    let worktree = Worktree::new(project, &config, slot)?;
+    saved::bring_back(project, &agent, &worktree)?;
+    store.write(|tx| tx.set_slot_state(slot, SlotState::CheckedOut))?;
+    Ok(worktree.path)
+}

@@ -1,0 +1,399 @@
+//! Gives a task to an agent. All is checked before anything is stored, so a refusal leaves nothing behind.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::task::require_no_cycle;
+use crate::model::agent::{Agent, Cause, Orders, Progress};
+use crate::model::config::{Checkout, Complexity, Config, Route};
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, Branch, Capability, LandingId, TaskId};
+use crate::model::role::Access;
+use crate::model::scope::Scope;
+use crate::model::task::{NewTask, TaskState};
+use crate::model::text::list;
+use crate::project::{Project, config, roles};
+use crate::runtime::{self, Runtime, credentials};
+use crate::store::{Store, Tx};
+use crate::sys::git::Git;
+use crate::sys::sandbox;
+
+/// What the caller asks for. Whatever is left out comes from the parent, the config or the checkout.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub capability: Option<Capability>,
+    pub name: Option<AgentName>,
+    pub route: Route,
+    pub complexity: Option<Complexity>,
+    pub files: Scope,
+    pub after: Vec<TaskId>,
+    pub parent: Option<TaskId>,
+    pub into: Option<Branch>,
+    pub checkout: Option<Checkout>,
+    pub land: bool,
+    pub tmux: bool,
+    pub budget_usd: Option<f64>,
+    pub resolves: Option<LandingId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subject {
+    New(NewTask),
+    /// With text to add to its body.
+    Existing(TaskId, Option<String>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Slung {
+    pub task: TaskId,
+    pub agent: AgentName,
+    pub capability: Capability,
+    pub branch: Branch,
+    pub target: Branch,
+    /// What the caller should know.
+    pub notes: Vec<String>,
+}
+
+/// Orders that have passed every check that needs git or the config.
+#[derive(Clone, Debug)]
+pub struct Prepared {
+    wishes: Wishes,
+    orders: Orders,
+    max_children: u32,
+    notes: Vec<String>,
+}
+
+/// Slings each subject, or none of them. `by` is the agent that asks, if it is no person.
+pub fn sling(project: &mut Project, subjects: &[Subject], wishes: Wishes, by: Option<&Agent>) -> Result<Vec<Slung>> {
+    let mut wishes = wishes;
+    if let [Subject::Existing(task, more)] = subjects {
+        if let Some(agent) = project.store.agent_if_slung(*task)? {
+            return Ok(vec![again(project, &agent, &wishes, more.as_deref())?]);
+        }
+        wishes.parent = wishes.parent.or(project.store.task(*task)?.parent.filter(|_| by.is_none()));
+    }
+    if let Some(by) = by {
+        require_permission(by, &wishes)?;
+        wishes.parent = Some(by.task);
+    }
+    if let Some(name) = &wishes.name {
+        require_free_name(project, name)?;
+    }
+    let prepared = prepare(project, wishes)?;
+    project.create()?;
+    project.store.write(|tx| subjects.iter().map(|subject| prepared.commit(project, tx, subject)).collect())
+}
+
+fn capability_of(wishes: &Wishes) -> Capability {
+    wishes.capability.clone().unwrap_or_else(|| Capability::new("builder"))
+}
+
+fn require_permission(by: &Agent, wishes: &Wishes) -> Result<()> {
+    let (role, capability) = (roles::load(&by.orders.checkout, &by.orders.capability)?, capability_of(wishes));
+    if !role.spawns.contains(&capability) {
+        let hint = if role.spawns.is_empty() {
+            "do the work yourself, or ask".to_owned()
+        } else {
+            format!("it may sling: {}", list(&role.spawns))
+        };
+        return Err(failure(format!("a {} may not sling a {capability}", role.capability), hint));
+    }
+    if wishes.into.is_some()
+        || wishes.parent.is_some_and(|parent| parent != by.task)
+        || (wishes.land && !by.orders.access.lands())
+    {
+        return Err(failure(
+            "only a person chooses where and when work lands",
+            "leave out --into, --land and --parent",
+        ));
+    }
+    Ok(())
+}
+
+/// The agent of that name, and whether it gives the name up, having failed before it had a worktree.
+fn holder_of(store: &Store, name: &AgentName) -> Result<Option<(Agent, bool)>> {
+    Ok(store.agent_named(name)?.map(|agent| {
+        let yields = agent.state == TaskState::Failed && agent.progress.base.is_none();
+        (agent, yields)
+    }))
+}
+
+fn name_taken(holder: &Agent) -> anyhow::Error {
+    let hint = format!("choose another; `sw sling {}` takes up that task, if it has ended", holder.task);
+    failure(format!("the name `{}` is taken by {} ({})", holder.name, holder.task, holder.state), hint)
+}
+
+fn require_free_name(project: &Project, name: &AgentName) -> Result<()> {
+    if name.is_reserved() {
+        return Err(failure(format!("the name `{name}` is reserved"), "choose another"));
+    }
+    if let Some((holder, false)) = holder_of(&project.store, name)? {
+        return Err(name_taken(&holder));
+    }
+    if project.git().find_branch(&name.branch())?.is_some() {
+        return Err(failure(
+            format!("the name `{name}` is taken: the branch {} exists", name.branch()),
+            "choose another",
+        ));
+    }
+    Ok(())
+}
+
+/// Also makes sure that the runtime can start, so that a missing program is an error now.
+fn choose_engine(config: &Config, orders: &mut Orders) -> Result<()> {
+    orders.engine = runtime::choose(config, &orders.capability, orders.complexity, &orders.asked);
+    orders.fallback = runtime::fallback(config, &orders.engine);
+    orders.fallback.iter().try_for_each(|fallback| runtime::adapter_of(config, &fallback.runtime).map(drop))?;
+    let runtime = Runtime::find(config, &orders.checkout, &orders.engine.runtime)?;
+    // An agent's environment has no gateway tokens; its children get the coordinator's.
+    if crate::mail::identity()?.is_human() {
+        credentials::connect(config, &runtime, orders.engine.model.as_deref())?;
+    }
+    Ok(())
+}
+
+/// The branch that new work starts from and lands on.
+pub fn default_target(project: &Project, config: &Config, checkout: &Checkout) -> Result<Branch> {
+    let here = if project.is_in_workers_worktree()? { &checkout.path } else { project.here() };
+    config.target.clone().map(Ok).unwrap_or_else(|| {
+        let hint = "check out a branch, name one with --into, or set `target` in .sw/config.yaml";
+        Git::at(here)
+            .current_branch()?
+            .ok_or_else(|| failure("HEAD is detached, so there is no branch to land on", hint))
+    })
+}
+
+pub fn require_a_commit(project: &Project) -> Result<()> {
+    if project.git().cmd(["rev-list", "--max-count=1", "--all"]).text()?.is_empty() {
+        let hint = "make a first commit, for instance with `git commit --allow-empty -m Start`";
+        return Err(failure("this repository has no commit yet", hint));
+    }
+    Ok(())
+}
+
+pub fn require_branch(project: &Project, branch: &Branch) -> Result<()> {
+    project.git().tip(branch).map(drop).or_else(|missing| require_a_commit(project).and(Err(missing)))
+}
+
+pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
+    if crate::coordinator::control::running(project).is_none() {
+        project.git().require_supported_version()?;
+    }
+    let parent = wishes.parent.map(|parent| project.store.agent_if_slung(parent)).transpose()?.flatten();
+    let parent = parent.as_ref();
+    let inherited = wishes.checkout.clone().or(parent.map(|parent| parent.orders.checkout.clone()));
+    let checkout = inherited.map_or_else(|| project.checkout(), Ok)?;
+    let config = config::load(&checkout)?;
+    let role = roles::load(&checkout, &capability_of(&wishes))?;
+    let collector = parent.filter(|parent| parent.orders.access.lands());
+    let target = match (&wishes.into, collector, parent) {
+        (_, Some(lead), _) => lead.branch(),
+        (Some(into), ..) => into.clone(),
+        (_, _, Some(parent)) => parent.orders.target.clone(),
+        _ => default_target(project, &config, &checkout)?,
+    };
+    require_branch(project, &target)?;
+
+    let depth = parent.map_or(0, |parent| parent.orders.depth + u32::from(parent.orders.access != Access::Resident));
+    if depth + u32::from(role.access == Access::Lead) > config.max_depth {
+        let message =
+            format!("a {} here would go past the depth limit (max_depth is {})", role.capability, config.max_depth);
+        return Err(failure(message, "sling the workers directly"));
+    }
+    let mut orders = Orders {
+        engine: runtime::choose(&config, &role.capability, wishes.complexity, &wishes.route),
+        capability: role.capability,
+        access: role.access,
+        complexity: wishes.complexity,
+        asked: wishes.route.clone(),
+        fallback: None,
+        files: wishes.files.clone(),
+        target,
+        checkout,
+        land: wishes.land || collector.is_some() || parent.is_some_and(|parent| parent.orders.land),
+        depth,
+        budget_usd: wishes.budget_usd,
+        resolves: wishes.resolves,
+    };
+    choose_engine(&config, &mut orders)?;
+
+    let mut notes = Vec::new();
+    if config.gates.is_empty() && orders.access.lands() && parent.is_none() {
+        let found = if orders.checkout.configured {
+            "the config sets no gates"
+        } else {
+            "no .sw/config.yaml was found (`sw init` writes one)"
+        };
+        notes.push(format!("{found}, so no test will check this work"));
+    }
+    if config.sandbox.enabled && !sandbox::support().is_available() {
+        notes.push(sandbox::support().to_string());
+    }
+    Ok(Prepared { wishes, orders, max_children: config.max_children, notes })
+}
+
+impl Prepared {
+    pub fn orders(&self) -> &Orders {
+        &self.orders
+    }
+
+    /// Makes the checks that another sling could race with, and stores the agent.
+    pub fn commit(&self, project: &Project, tx: &Tx, subject: &Subject) -> Result<Slung> {
+        let Wishes { parent, after, .. } = &self.wishes;
+        require_no_cycle(tx, *parent, after)?;
+        self.admit_child(tx)?;
+        let task = match subject {
+            Subject::New(new) => tx.add_task(&NewTask { parent: *parent, after: after.clone(), ..new.clone() })?,
+            Subject::Existing(task, more) => {
+                if let Some(agent) = tx.agent_if_slung(*task)? {
+                    return Err(already_slung(&agent));
+                }
+                require_no_cycle(tx, Some(*task), after)?;
+                tx.add_edges(*task, after)?;
+                extend_body(tx, *task, more.as_deref())?;
+                *task
+            }
+        };
+        let name = self.take_name(project, tx, task)?;
+        let progress = Progress { next: Some(Cause::Start), attached: self.wishes.tmux, ..Progress::default() };
+        let (title, orders) = (tx.task(task)?.title, self.orders.clone());
+        let agent = Agent {
+            task,
+            name,
+            title,
+            parent: *parent,
+            state: TaskState::Pending,
+            reason: None,
+            settled: true,
+            slot: None,
+            orders,
+            progress,
+        };
+        tx.save(&agent)?;
+        let mut notes = self.notes.clone();
+        if agent.orders.access.writes() && !agent.orders.files.patterns().is_empty() {
+            let is_rival = |other: &&Agent| {
+                other.task != task && other.orders.access.writes() && other.orders.files.overlaps(&agent.orders.files)
+            };
+            let live = tx.live_agents()?;
+            let rivals: Vec<_> =
+                live.iter().filter(|other| other.state.is_open()).filter(is_rival).map(|other| &other.name).collect();
+            notes.extend((!rivals.is_empty()).then(|| {
+                format!("its files overlap those of {}, so they will not run at the same time", list(&rivals))
+            }));
+        }
+        Ok(slung(&agent, notes))
+    }
+
+    fn admit_child(&self, tx: &Tx) -> Result<()> {
+        let Some(mut parent) = self.wishes.parent.map(|parent| tx.agent_if_slung(parent)).transpose()?.flatten() else {
+            return Ok(());
+        };
+        if !parent.state.is_open() && parent.orders.access != Access::Resident {
+            return Err(failure(
+                format!("{} has ended ({}), and takes no more children", parent.name, parent.state),
+                "sling it on its own",
+            ));
+        }
+        if tx.children(parent.task)?.iter().filter(|child| child.is_unfinished()).count() >= self.max_children as usize
+        {
+            let message = format!(
+                "{} already has {} unfinished children, which is the limit (max_children)",
+                parent.name, self.max_children
+            );
+            return Err(failure(message, "wait until one has finished"));
+        }
+        parent.progress.claim = None;
+        tx.save(&parent)
+    }
+
+    fn take_name(&self, project: &Project, tx: &Tx, task: TaskId) -> Result<AgentName> {
+        let Some(name) = &self.wishes.name else {
+            // A branch can outlive the store that knew of it.
+            let stem = format!("{}-{}", self.orders.capability, task.0);
+            for name in std::iter::once(stem.clone()).chain((2..).map(|n| format!("{stem}-{n}"))).map(AgentName::new) {
+                if tx.agent_named(&name)?.is_none() && project.git().find_branch(&name.branch())?.is_none() {
+                    return Ok(name);
+                }
+            }
+            unreachable!("the candidates never end");
+        };
+        match holder_of(tx, name)? {
+            Some((holder, false)) => return Err(name_taken(&holder)),
+            Some((mut holder, true)) => {
+                holder.name = AgentName::new(format!("{name}-was-{}", holder.task.0));
+                holder.halt(TaskState::Dropped, format!("it never started, and {task} has taken its place"));
+                tx.save(&holder)?;
+            }
+            None => {}
+        }
+        Ok(name.clone())
+    }
+}
+
+fn slung(agent: &Agent, notes: Vec<String>) -> Slung {
+    let Orders { capability, target, .. } = agent.orders.clone();
+    Slung { task: agent.task, agent: agent.name.clone(), capability, branch: agent.branch(), target, notes }
+}
+
+fn extend_body(tx: &Tx, task: TaskId, more: Option<&str>) -> Result<()> {
+    let Some(more) = more else { return Ok(()) };
+    tx.set_task_body(task, format!("{}\n\n{more}", tx.task_body(task)?).trim_start())
+}
+
+fn already_slung(agent: &Agent) -> anyhow::Error {
+    let Agent { task, name, state, .. } = agent;
+    let hint = match state {
+        TaskState::Done => format!("`sw merge {task}` lands it, and `sw nudge {name} TEXT` reopens it"),
+        _ => format!("`sw nudge {name} TEXT` writes to it, and `sw stop {name}` stops it"),
+    };
+    failure(format!("{task} already has the agent {name} ({state})"), hint)
+}
+
+/// Takes up a task that has ended or is held, with its work and its conversation.
+fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) -> Result<Slung> {
+    super::require_authority(&project.store, agent)?;
+    let changes_identity = wishes.name.as_ref().is_some_and(|name| *name != agent.name)
+        || wishes.capability.as_ref().is_some_and(|capability| *capability != agent.orders.capability);
+    let mut orders = agent.orders.clone();
+    orders.asked.model = wishes.route.model.clone().or(orders.asked.model.filter(|_| wishes.route.runtime.is_none()));
+    orders.asked.runtime = wishes.route.runtime.clone().or(orders.asked.runtime);
+    orders.complexity = wishes.complexity.or(orders.complexity);
+    orders.budget_usd = wishes.budget_usd.or(orders.budget_usd);
+    if !wishes.files.patterns().is_empty() {
+        orders.files = wishes.files.clone();
+    }
+    if crate::mail::identity()?.is_human() {
+        orders.land |= wishes.land;
+        orders.target = wishes.into.clone().unwrap_or(orders.target);
+    }
+    if !config::path_in(&orders.checkout.path).exists() {
+        orders.checkout = project.checkout()?;
+    }
+    require_branch(project, &orders.target)?;
+    choose_engine(&config::load(&orders.checkout)?, &mut orders)?;
+    project.store.write(|tx| {
+        let mut agent = tx.agent(agent.task)?;
+        let is_held = agent.state == TaskState::NeedsYou && !agent.progress.listening;
+        if !(is_held || agent.state.is_abandoned() || agent.state == TaskState::Landed) {
+            return Err(already_slung(&agent));
+        }
+        if changes_identity {
+            let message =
+                format!("{} keeps its name and capability ({}, {})", agent.task, agent.name, orders.capability);
+            return Err(failure(message, "leave out --name and --capability"));
+        }
+        require_no_cycle(tx, Some(agent.task), &wishes.after)?;
+        tx.add_edges(agent.task, &wishes.after)?;
+        extend_body(tx, agent.task, more)?;
+        let why =
+            format!("the task was {}: {}", agent.state, agent.reason.as_deref().unwrap_or("it is taken up again"));
+        // A longer body has to be read again.
+        let cause = more.map(|_| Cause::Start).or(agent.progress.next.clone()).unwrap_or(Cause::Resume { why });
+        agent.orders = orders;
+        agent.progress.attached = wishes.tmux;
+        agent.reopen(cause);
+        tx.save(&agent)?;
+        Ok(slung(&agent, Vec::new()))
+    })
+}

@@ -1,0 +1,68 @@
+//! Ending tasks early. The work is always kept.
+
+use anyhow::Result;
+
+use crate::coordinator::step;
+use crate::model::agent::Agent;
+use crate::model::failure::failure;
+use crate::model::ids::TaskId;
+use crate::model::task::TaskState;
+use crate::model::turn::Interrupt;
+use crate::project::Project;
+use crate::store::Tx;
+use crate::worker::ending;
+
+/// Stops the task and all below it, and returns them once their processes have gone.
+pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
+    if let Some(agent) = project.store.agent_if_slung(task)? {
+        super::require_authority(&project.store, &agent)?;
+    } else {
+        super::require_person("stop")?;
+    }
+    let why = format!("stopped by {}", crate::mail::identity()?);
+    end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())
+}
+
+/// Gives up the task, all below it and all that waits for it. Nothing of theirs lands.
+pub fn drop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
+    super::require_person("drop")?;
+    if project.store.task(task)?.state == TaskState::Landed {
+        return Err(failure(format!("{task} has landed"), format!("`sw undo {task}` takes it back")));
+    }
+    let mut roots = project.store.dependents(task)?;
+    roots.insert(0, task);
+    let is_affected = |agent: &Agent| !matches!(agent.state, TaskState::Landed | TaskState::Dropped);
+    end_family(
+        project,
+        &roots,
+        &Interrupt::Drop { why: "dropped; its work is kept for `sw restore`".to_owned() },
+        is_affected,
+    )
+}
+
+fn end_family(
+    project: &Project,
+    roots: &[TaskId],
+    interrupt: &Interrupt,
+    is_affected: impl Fn(&Agent) -> bool,
+) -> Result<Vec<TaskId>> {
+    let end = |tx: &Tx| {
+        let (mut ended, mut turns, mut family) = (Vec::new(), Vec::new(), roots.to_vec());
+        let mut next = 0;
+        while let Some(task) = family.get(next).copied() {
+            next += 1;
+            family.extend(tx.child_tasks(task)?.iter().map(|child| child.id).filter(|child| !roots.contains(child)));
+            match tx.agent_if_slung(task)? {
+                Some(agent) if is_affected(&agent) => turns.extend(tx.interrupt(task, interrupt.clone())?),
+                None if matches!(interrupt, Interrupt::Drop { .. }) => tx.drop_task(task)?,
+                _ => continue,
+            }
+            ended.push(task);
+        }
+        Ok((ended, turns))
+    };
+    let (ended, turns) = project.store.write(end)?;
+    ending::await_ends(project, &turns)?;
+    step::keep_books(project)?;
+    Ok(ended)
+}

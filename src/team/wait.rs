@@ -1,0 +1,158 @@
+//! Waits until nothing more can happen unaided.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::coordinator::{control, step};
+use crate::model::failure::failure;
+use crate::model::ids::TaskId;
+use crate::model::task::{Task, TaskState};
+use crate::model::time::Moment;
+use crate::project::Project;
+use crate::schedule::{self, Dispatch, outlook};
+use crate::store::{Bell, Store};
+use crate::sys::lock;
+
+/// In rising order of what it says about the whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Succeeded,
+    NeedsYou,
+    Failed,
+    TimedOut,
+}
+
+impl Verdict {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Succeeded => 0,
+            Self::Failed => 1,
+            Self::NeedsYou => 3,
+            Self::TimedOut => 124,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Waited {
+    pub verdict: Verdict,
+    pub tasks: Vec<Task>,
+}
+
+/// Looks after every ring of the bell until `look` finds something, and keeps a coordinator running meanwhile.
+/// `None` means that the time ran out.
+pub fn watch<T>(
+    project: &Project,
+    bell: Bell,
+    limit: Option<Duration>,
+    mut look: impl FnMut() -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    if let Some(found) = look()? {
+        return Ok(Some(found));
+    }
+    let listener = project.store.listen(bell)?;
+    let has_gone = Arc::new(AtomicBool::new(true));
+    listener.until(limit, || {
+        if let Some(found) = look()? {
+            return Ok(Some(found));
+        }
+        if has_gone.swap(false, Ordering::SeqCst) {
+            if !control::revive(project)? {
+                // It may have exited because it had just finished.
+                let stopped = || {
+                    failure(
+                        "the coordinator is stopped, so nothing can go on",
+                        "`sw coordinator start` resumes the work",
+                    )
+                };
+                return look()?.map(Some).ok_or_else(stopped);
+            }
+            let (path, waker, has_gone) = (control::lock_path(project), listener.waker(), has_gone.clone());
+            std::thread::spawn(move || {
+                lock::wait_for_release(&path);
+                has_gone.store(true, Ordering::SeqCst);
+                waker.wake();
+            });
+        }
+        Ok(None)
+    })
+}
+
+/// The tasks that can still get somewhere, or `None` while the coordinator has decisions to make.
+pub fn moving_tasks(project: &Project) -> Result<Option<HashSet<TaskId>>> {
+    let snapshot = step::snapshot(project)?;
+    let is_at_rest = schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
+    Ok(is_at_rest.then(|| outlook::moving_tasks(&snapshot)))
+}
+
+/// With no tasks named, it waits for the whole swarm.
+pub fn wait(
+    project: &Project,
+    named: &[TaskId],
+    limit: Option<Duration>,
+    mut on_change: impl FnMut() -> Result<()>,
+) -> Result<Waited> {
+    let store = &project.store;
+    let subjects =
+        || if named.is_empty() { of_concern(store) } else { named.iter().map(|task| store.task(*task)).collect() };
+    let finished = watch(project, Bell::Work, limit, || {
+        on_change()?;
+        store.read(|| {
+            let Some(moving) = moving_tasks(project)? else { return Ok(None) };
+            let goes_on = if named.is_empty() {
+                !moving.is_empty() || store.queue()?.iter().any(|landing| landing.state.is_moving())
+            } else {
+                named.iter().any(|task| moving.contains(task))
+            };
+            if goes_on {
+                return Ok(None);
+            }
+            let tasks = subjects()?;
+            let mut verdict = Verdict::Succeeded;
+            for task in &tasks {
+                verdict = verdict.max(verdict_on(store, task)?);
+            }
+            let is_held = |task: Option<TaskId>| named.is_empty() || task.is_some_and(|task| named.contains(&task));
+            if store.queue()?.iter().any(|landing| is_held(landing.request.task)) {
+                verdict = verdict.max(Verdict::NeedsYou);
+            }
+            Ok(Some(Waited { verdict, tasks }))
+        })
+    })?;
+    finished.map_or_else(|| Ok(Waited { verdict: Verdict::TimedOut, tasks: subjects()? }), Ok)
+}
+
+/// Every slung task but those that have been dealt with: the dropped, and the children of a parent that has succeeded.
+fn of_concern(store: &Store) -> Result<Vec<Task>> {
+    let mut tasks = store.tasks()?;
+    let mut answered_for = HashSet::new();
+    for task in tasks.iter().filter(|task| task.state.is_abandoned() && task.agent.is_some()) {
+        let agent = store.agent(task.id)?;
+        let lead = task.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+        let is_answered_for = lead.is_some_and(|lead| lead.state.is_success() && lead.orders.access.lands());
+        if is_answered_for || agent.orders.resolves.is_some() || task.state == TaskState::Dropped {
+            answered_for.insert(task.id);
+        }
+    }
+    tasks.retain(|task| task.agent.is_some() && !answered_for.contains(&task.id));
+    Ok(tasks)
+}
+
+/// For a task that will not move by itself.
+fn verdict_on(store: &Store, task: &Task) -> Result<Verdict> {
+    if !task.state.is_open() {
+        return Ok(if task.state.is_success() { Verdict::Succeeded } else { Verdict::Failed });
+    }
+    for before in if task.state == TaskState::Pending { store.unlanded_dependencies(task.id)? } else { Vec::new() } {
+        if store.task(before)?.state.is_abandoned() {
+            return Ok(Verdict::Failed);
+        }
+    }
+    Ok(Verdict::NeedsYou)
+}

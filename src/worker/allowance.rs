@@ -1,0 +1,31 @@
+//! Gathers what the budget rule needs to know.
+
+use anyhow::Result;
+
+use super::runner::Shift;
+use crate::model::role::Access;
+use crate::model::time::Moment;
+use crate::runtime::credentials;
+use crate::schedule::budget::{self, Day, Payer};
+
+/// The dollars that the agent may still spend, or why it may spend none.
+pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
+    let (store, settings) = (&shift.project.store, &shift.config.budget);
+    let mut payers = Vec::new();
+    let mut next = Some(shift.agent()?);
+    while let Some(agent) = next {
+        let cap_usd = agent.orders.budget_usd.unwrap_or(settings.task_usd.0);
+        payers.push(Payer {
+            task: agent.task,
+            spent: store.spent_by(agent.task)?,
+            cap_usd,
+            cap_tokens: settings.task_tokens,
+        });
+        let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+        next = parent.filter(|parent| parent.orders.access != Access::Resident);
+    }
+    let spent_usd = store.spent_on(&Moment::now().day())?;
+    // Looking for a login reads files, and makes no difference until something has been spent.
+    let on_subscription = spent_usd > 0.0 && credentials::on_subscription(shift.config, shift.runtime.adapter);
+    Ok(budget::remaining(&payers, Day { spent_usd, cap_usd: settings.day_cap(on_subscription) }))
+}

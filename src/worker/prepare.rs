@@ -1,0 +1,146 @@
+//! Gets a task's worktree ready for a turn, whatever a crash or a person has done to it.
+
+use anyhow::Result;
+
+use super::runner::Shift;
+use super::saved;
+use crate::model::agent::{Agent, Cause};
+use crate::model::event::EventKind;
+use crate::model::failure::failure;
+use crate::model::ids::CommitId;
+use crate::model::role::Access;
+use crate::store::SlotState;
+use crate::sys::git::Git;
+
+/// Returns what the agent should be told about its worktree.
+pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
+    let (store, worktree) = (&shift.project.store, &shift.worktree);
+    let mut news = Vec::new();
+    let mut state = store.slot_state(worktree.slot)?;
+    if state != SlotState::Assigned && !worktree.exists() {
+        let text = "The worktree had been deleted, and was made again from the branch. Changes that were not committed have gone.";
+        shift.note(EventKind::Warning, text)?;
+        news.push(text.to_owned());
+        store.write_quietly(|tx| tx.set_slot_state(worktree.slot, SlotState::Assigned))?;
+        state = SlotState::Assigned;
+    }
+    if shift.turn.cause != Cause::Mail || state == SlotState::Assigned {
+        worktree.clear_stale_locks(Some(&agent.branch()))?;
+    }
+    let is_new = agent.progress.base.is_none();
+    if state == SlotState::Assigned || is_new {
+        let base = check_out(shift, agent)?;
+        let has_nothing_to_furnish = worktree.needs_no_furnishing();
+        state = if has_nothing_to_furnish { SlotState::Ready } else { SlotState::CheckedOut };
+        store.write_quietly(|tx| {
+            tx.update(agent.task, |agent| agent.progress.base = Some(base))?;
+            tx.set_slot_state(worktree.slot, state)
+        })?;
+        if agent.progress.session.is_some() {
+            news.push(format!("Your worktree is now {}, freshly checked out.", worktree.path.display()));
+        }
+    } else if shift.turn.cause != Cause::Mail {
+        mend_deleted_branch(shift, agent)?;
+    }
+    if !is_new && (agent.progress.behind_target || agent.orders.access == Access::Resident) {
+        news.extend(catch_up(shift, agent)?.filter(|_| agent.progress.behind_target));
+    }
+    if state == SlotState::CheckedOut {
+        worktree.furnish(&agent.orders.checkout, shift.latch)?;
+        store.write_quietly(|tx| tx.set_slot_state(worktree.slot, SlotState::Ready))?;
+    }
+    Ok(news)
+}
+
+/// Returns the task's base.
+fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
+    if let Some(base) = &agent.progress.base {
+        if saved::bring_back(shift.project, agent, &shift.worktree)? {
+            return Ok(base.clone());
+        }
+        shift.update(|agent| {
+            agent.progress = crate::model::agent::Progress { next: Some(Cause::Start), ..Default::default() }
+        })?;
+        let message = format!(
+            "the worktree and the branch {} have both been deleted, so the task must start again",
+            agent.branch()
+        );
+        return Err(failure(message, "see that this was meant"));
+    }
+    let start = starting_point(shift, agent)?;
+    shift.worktree.check_out(Some(&agent.branch()), &start)?;
+    Ok(start)
+}
+
+/// The target, merged with the dependencies that have not landed.
+fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
+    let git = shift.project.git();
+    let mut start = git.tip(&agent.orders.target)?;
+    for earlier in shift.project.store.unlanded_work_before(agent.task)? {
+        let Some(work) = &earlier.progress.work else { continue };
+        let joined = git.join(&start, &work.tip, &format!("Merge {} to build on it", earlier.branch()))?;
+        start = joined.ok_or_else(|| {
+            let message = format!(
+                "it comes after {}, whose work conflicts with {} or with another dependency",
+                earlier.task, agent.orders.target
+            );
+            failure(message, format!("land that first with `sw merge {}`", earlier.task))
+        })?;
+    }
+    Ok(start)
+}
+
+/// The worktree's own log of HEAD says where a deleted branch was.
+pub fn mend_deleted_branch(shift: &Shift, agent: &Agent) -> Result<()> {
+    let (git, branch) = (shift.worktree.git(), agent.branch());
+    if git.find_branch(&branch)?.is_some() {
+        return Ok(());
+    }
+    let log = shift
+        .worktree
+        .git_dir()
+        .and_then(|dir| std::fs::read_to_string(dir.join("logs/HEAD")).ok())
+        .unwrap_or_default();
+    let last = log.lines().rev().filter_map(|line| line.split(' ').nth(1)).find(|id| id.contains(|digit| digit != '0'));
+    let Some(tip) = last.map(CommitId::new).or(agent.progress.base.clone()) else { return Ok(()) };
+    git.cmd(["update-ref", &branch.full_ref(), tip.as_str(), ""]).run()?;
+    shift.note(
+        EventKind::Warning,
+        &format!("the branch {branch} had been deleted, and was made again at {}", tip.short()),
+    )
+}
+
+/// Merges the target into the branch if that is clean, and says what happened.
+fn catch_up(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
+    let (git, target) = (shift.worktree.git(), &agent.orders.target);
+    let head = git.head()?;
+    let news = match git.join(&head, &git.tip(target)?, &format!("Merge {target} into {}", agent.branch()))? {
+        Some(joined) if joined == head => None,
+        Some(joined)
+            if git
+                .cmd(["merge", "--quiet", "--ff-only", "--no-verify-signatures"])
+                .arg(&joined)
+                .output()?
+                .succeeded() =>
+        {
+            Some(format!("The latest {target} has been merged into your branch."))
+        }
+        _ => Some(format!("{target} has moved on. Bring it in with `git merge {target}`, and resolve any conflicts.")),
+    };
+    shift.update(|agent| agent.progress.behind_target = false)?;
+    Ok(news)
+}
+
+/// Where the task's own changes begin: its base, moved forward if the branch has since taken in more of the target.
+pub fn base_now(git: &Git, agent: &Agent, tip: &CommitId) -> Result<CommitId> {
+    let base = agent.progress.base.clone().ok_or_else(|| anyhow::anyhow!("{} has not started yet", agent.task))?;
+    let target = git.find_branch(&agent.orders.target)?.filter(|target| *target != base);
+    let shared = target.map(|target| git.merge_base(&target, tip)).transpose()?.flatten();
+    // If the target holds all of the branch, somebody has merged it by hand, and its changes are still its own.
+    let Some(shared) = shared.filter(|shared| *shared != base && (shared != tip || agent.progress.work.is_none()))
+    else {
+        return Ok(base);
+    };
+    let identity = git.fallback_identity()?;
+    Ok(git.clone().with(&identity).join(&base, &shared, "Merge the target")?.unwrap_or(shared))
+}

@@ -1,0 +1,146 @@
+//! What an agent is told: its standing instructions, its task, and what is new in each turn.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::runner::Shift;
+use crate::model::agent::{Agent, Cause};
+use crate::model::config::Config;
+use crate::model::event::EventKind;
+use crate::model::role::Role;
+use crate::model::template::render;
+use crate::model::text::{one_line, tail};
+use crate::project::Project;
+use crate::runtime::Memory;
+use crate::store::{EventFilter, MailFilter};
+
+pub struct Texts {
+    pub instructions: String,
+    pub prompt: String,
+}
+
+/// The role, and how to work with sw.
+pub fn instructions(
+    project: &Project,
+    config: &Config,
+    agent: &Agent,
+    role: &Role,
+    claims_by_exit: bool,
+) -> Result<String> {
+    let values = json!({
+        "name": agent.name,
+        "role": role.prompt,
+        "access": agent.orders.access,
+        "spawns": role.spawns,
+        "branch": agent.branch(),
+        "target": agent.orders.target,
+        "gates": config.quick_gates.as_ref().unwrap_or(&config.gates),
+        "ask": crate::team::superior_of(&project.store, &agent.name)?,
+        "claims_by_exit": claims_by_exit,
+    });
+    render(include_str!("../../templates/instructions.md"), &values)
+}
+
+/// The task, its scope, what the tasks before it found, and the latest checkpoint.
+pub fn task(project: &Project, agent: &Agent) -> Result<String> {
+    let store = &project.store;
+    let mut earlier = Vec::new();
+    for id in store.task(agent.task)?.after {
+        let summary = store.agent_if_slung(id)?.and_then(|before| before.progress.summary);
+        earlier.push(json!({ "id": id, "title": store.task(id)?.title, "summary": summary }));
+    }
+    let children = store.children(agent.task)?;
+    let children: Vec<_> = children
+        .iter()
+        .map(|child| format!("{} ({}, {}): {}", child.name, child.task, child.state, child.title))
+        .collect();
+    let body = store.task_body(agent.task)?;
+    let values = json!({
+        "id": agent.task,
+        // A title that was taken from the body is not said twice.
+        "title": Some(&agent.title).filter(|title| !body.trim_start().starts_with(title.trim_end_matches('…'))),
+        "body": body.trim(),
+        "files": agent.orders.files,
+        "earlier": earlier,
+        "children": children,
+        "checkpoint": agent.progress.checkpoint,
+    });
+    render(include_str!("../../templates/task.md"), &values)
+}
+
+/// What a new conversation needs to know of an earlier one, if there was one that got anywhere.
+fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
+    if shift.turn.cause == Cause::Start {
+        return Ok(None);
+    }
+    let (store, git) = (&shift.project.store, shift.worktree.git());
+    let mut actions =
+        store.events(&EventFilter { task: Some(agent.task), last: Some(40), ..EventFilter::default() })?;
+    actions.retain(|event| matches!(event.kind, EventKind::Said | EventKind::Tool));
+    let mut mail =
+        store.messages(&MailFilter { to: Some(agent.name.clone()), last: Some(20), ..MailFilter::default() })?;
+    mail.retain(|message| message.read);
+    if actions.is_empty() && mail.is_empty() {
+        return Ok(None);
+    }
+    let range = format!("{}..HEAD", agent.progress.base.as_ref().map_or("HEAD", |base| base.as_str()));
+    let values = json!({
+        "commits": git.cmd(["log", "--no-show-signature", "--format=%h %s", "-30", &range]).text()?,
+        "uncommitted": crate::model::text::list(&git.dirty_paths()?),
+        "actions": actions.iter().map(|event| one_line(&event.text, 200)).collect::<Vec<_>>(),
+        "mail": mail.iter().map(|message| {
+            format!("{} from {}: {}", message.id, message.letter.from, one_line(&format!("{}: {}", message.letter.subject, message.letter.body), 600))
+        }).collect::<Vec<_>>(),
+    });
+    render(include_str!("../../templates/hand-off.md"), &values).map(Some)
+}
+
+/// `resumes` says that the agent still has its conversation.
+pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], mail: &str) -> Result<Texts> {
+    let (features, cause) = (shift.runtime.adapter.features(), &shift.turn.cause);
+    let instructions = instructions(shift.project, shift.config, agent, &shift.role, features.claims_by_exit)?;
+    let knows_task = match features.memory {
+        Memory::Program => !matches!(cause, Cause::Start | Cause::Resume { .. }),
+        Memory::Session | Memory::Fresh => resumes && *cause != Cause::Start,
+    };
+    let mut parts = Vec::new();
+    if !knows_task {
+        parts.extend((!features.takes_instructions).then(|| instructions.clone()));
+        parts.push(task(shift.project, agent)?);
+        if features.memory != Memory::Program {
+            parts.extend(hand_off(shift, agent)?);
+        }
+    }
+    parts.extend(news.iter().cloned());
+    parts.extend(match cause {
+        Cause::Start | Cause::Recheck => None,
+        Cause::Mail => mail.is_empty().then(|| "Go on with your task.".to_owned()),
+        Cause::Reminder => Some(include_str!("../../templates/reminder.md").to_owned()),
+        Cause::Resume { why } => {
+            Some(render(include_str!("../../templates/resume.md"), &json!({ "why": one_line(why, 400) }))?)
+        }
+        Cause::Rejected { feedback } => {
+            let values = json!({ "feedback": tail(feedback, 20_000), "claims_by_exit": features.claims_by_exit });
+            Some(render(include_str!("../../templates/rejected.md"), &values)?)
+        }
+    });
+    parts.extend((!mail.is_empty()).then(|| mail.to_owned()));
+    let prompt = parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n";
+    Ok(Texts { instructions, prompt })
+}
+
+/// The task again, in at most `limit` UTF-16 units. The role is in the system prompt, which compaction leaves alone.
+pub fn after_compaction(agent: &Agent, task: &str, limit: usize) -> String {
+    let Agent { name, orders, .. } = agent;
+    let opening = format!(
+        "You are the agent \"{name}\", a {}. Your context was compacted; `sw prime` prints all of it.\n\n",
+        orders.capability
+    );
+    let room = limit - opening.len();
+    if task.len() <= room {
+        return opening + task;
+    }
+    // The checkpoint is at the end, and matters as much as the start.
+    let half = room / 2 - 16;
+    format!("{opening}{}\n{}", &task[..task.floor_char_boundary(half)], tail(task, half))
+}

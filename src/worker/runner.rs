@@ -1,0 +1,164 @@
+//! The runner: a small process that sees one turn through, from the worktree to the checks, and records what it saw.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::pool::Worktree;
+use super::{allowance, check, converse, ending, prepare};
+use crate::model::agent::{Agent, Cause, Claim};
+use crate::model::config::Config;
+use crate::model::event::EventKind;
+use crate::model::failure::describe;
+use crate::model::ids::TurnId;
+use crate::model::role::{Access, Role};
+use crate::model::text::tail;
+use crate::model::time::Moment;
+use crate::model::turn::{Outcome, Turn};
+use crate::project::{Project, config, roles};
+use crate::runtime::{Ending, Runtime};
+use crate::sys::latch::Latch;
+use crate::sys::process::{CommandFailed, Exit};
+use crate::sys::{environment, files, process_tree};
+use crate::team;
+
+/// How long a runtime rests after a rate limit that names no time.
+const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
+
+/// All that the steps of one turn share.
+pub struct Shift<'a> {
+    pub project: &'a Project,
+    pub config: &'a Config,
+    pub turn: &'a Turn,
+    pub role: Role,
+    pub runtime: Runtime,
+    pub worktree: Worktree<'a>,
+    pub latch: &'a Latch,
+}
+
+impl Shift<'_> {
+    /// The agent as it is now; its own commands change it during the turn.
+    pub fn agent(&self) -> Result<Agent> {
+        self.project.store.agent(self.turn.task)
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Agent)) -> Result<Agent> {
+        self.project.store.write_quietly(|tx| tx.update(self.turn.task, change))
+    }
+
+    pub fn note(&self, kind: EventKind, text: &str) -> Result<()> {
+        self.project.store.note(Some(self.turn.task), kind, text)
+    }
+}
+
+/// Returns `Ok` only once the outcome is stored. The caller holds the turn's lock.
+pub fn run(project: &Project, id: TurnId) -> Result<()> {
+    // Listening comes before reading, so a request to stop is seen in one place or the other.
+    let latch = Latch::listen(&project.turn_latch(id))?;
+    let turn = project.store.turn(id)?;
+    let outcome = if turn.interrupt.is_some() || turn.outcome.is_some() {
+        Outcome::Interrupted
+    } else {
+        take_turn(project, &turn, &latch).or_else(|error| {
+            process_tree::end_marked(&turn.token).map(|()| outcome_of_error(project, &error, &latch))
+        })?
+    };
+    process_tree::adopt_orphans(false)?;
+    ending::record(project, id, &outcome)
+}
+
+fn outcome_of_error(project: &Project, error: &anyhow::Error, latch: &Latch) -> Outcome {
+    let why = environment::redact(&describe(error)).into_owned();
+    let full_disk =
+        [Ok(project.state_dir()), project.home()].into_iter().flatten().find(|path| files::is_disk_full(path));
+    if latch.is_set() {
+        Outcome::Interrupted
+    } else if let Some(path) = full_disk {
+        Outcome::Blocked { why: format!("the disk that holds {} is full ({why}); free some space", path.display()) }
+    } else if error.downcast_ref::<CommandFailed>().is_some_and(|failed| matches!(failed.exit, Exit::Signal(_))) {
+        Outcome::Died { why }
+    } else {
+        Outcome::Blocked { why }
+    }
+}
+
+fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
+    let agent = project.store.agent(turn.task)?;
+    let checkout = &agent.orders.checkout;
+    let config = config::load(checkout)?;
+    let runtime = match Runtime::find(&config, checkout, &turn.engine.runtime) {
+        Ok(runtime) => runtime,
+        Err(error) => return Ok(Outcome::Failed { why: describe(&error) }),
+    };
+    let slot = agent.slot.ok_or_else(|| anyhow::anyhow!("the task has no worktree"))?;
+    let worktree = Worktree::new(project, &config, slot)?;
+    let role = roles::load(checkout, &agent.orders.capability)?;
+    let shift = Shift { project, config: &config, turn, role, runtime, worktree, latch };
+
+    if turn.cause == Cause::Recheck {
+        prepare::worktree(&shift, &agent)?;
+        return check::claim(&shift);
+    }
+    let budget_usd = match allowance::remaining(&shift)? {
+        Ok(usd) => usd,
+        Err(why) => return Ok(Outcome::Blocked { why }),
+    };
+    let news = prepare::worktree(&shift, &agent)?;
+    Ok(match converse::hold(&shift, &news, budget_usd)? {
+        Ok(ending) => conclude(&shift, ending)?,
+        Err(outcome) => outcome,
+    })
+}
+
+fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
+    let redacted = |why: String| environment::redact(&why).into_owned();
+    Ok(match ending {
+        Ending::Clean { reply } => return after_clean_exit(shift, &reply),
+        Ending::Crashed(why) => Outcome::Died { why: redacted(why) },
+        Ending::Fatal(why) => Outcome::Failed { why: redacted(why) },
+        Ending::Limited { why, until } => {
+            let until = until.filter(|until| *until > Moment::now()).unwrap_or(Moment::now() + DEFAULT_PAUSE);
+            Outcome::Unavailable { why: redacted(why), until: Some(until) }
+        }
+        Ending::Unauthorized(why) => Outcome::Unavailable { why: redacted(why), until: None },
+        Ending::OverBudget => {
+            let why = allowance::remaining(shift)?.err();
+            Outcome::Blocked { why: why.unwrap_or_else(|| "the budget is used up; raise `budget.task_usd`".to_owned()) }
+        }
+        Ending::SessionGone => Outcome::SessionGone,
+    })
+}
+
+/// Decides whether there is a claim to check.
+fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
+    let reply = environment::redact(reply);
+    let reply = Some(tail(&reply, team::claim::SUMMARY_LIMIT)).filter(|reply| !reply.is_empty());
+    let claims_by_exit = shift.runtime.adapter.features().claims_by_exit;
+    let has_claim = shift.project.store.write_quietly(|tx| {
+        let mut agent = tx.agent(shift.turn.task)?;
+        let is_resident = agent.orders.access == Access::Resident;
+        if let Some(reply) = reply.as_deref().filter(|_| is_resident) {
+            team::resident::pass_on_reply(tx, &agent, shift.turn.started_at, reply)?;
+        }
+        let waits = agent.progress.expects_mail
+            || tx.has_open_question(&agent.name)?
+            || tx.children(agent.task)?.iter().any(|child| child.is_unfinished() || !child.settled);
+        // Mail may change what the agent would claim, so the checks wait for the turn that reads it.
+        let has_more_to_read = tx.has_waking_mail(&agent.name)?;
+        let progress = &mut agent.progress;
+        if progress.claim.is_none() && claims_by_exit && !waits && !has_more_to_read && !is_resident {
+            progress.claim = Some(Claim::Done { no_changes: false });
+            progress.summary = None;
+        }
+        let has_claim = matches!(progress.claim, Some(Claim::Done { .. })) && !has_more_to_read && !is_resident;
+        if has_claim || is_resident {
+            progress.summary = progress.summary.take().filter(|_| !is_resident).or(reply.as_deref().map(str::to_owned));
+        }
+        progress.unconfirmed_mail.clear();
+        // From here on a crash repeats only the checks.
+        progress.next = has_claim.then_some(Cause::Recheck);
+        tx.save(&agent)?;
+        Ok(has_claim)
+    })?;
+    if has_claim { check::claim(shift) } else { Ok(Outcome::Rested) }
+}

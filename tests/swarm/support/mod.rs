@@ -1,0 +1,6 @@
+pub mod model;
+pub mod ran;
+pub mod tools;
+pub mod world;
+
+pub use world::World;
