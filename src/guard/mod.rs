@@ -35,6 +35,11 @@ pub struct Fence {
     pub confinement: Option<Confinement>,
 }
 
+pub struct Refused {
+    pub reason: String,
+    pub for_log: String,
+}
+
 impl Fence {
     pub fn around(
         project: &Project,
@@ -86,6 +91,18 @@ impl Fence {
         Ok(path)
     }
 
+    /// Why the first of these that may not be done may not.
+    pub fn objection(&self, cwd: Option<&Path>, intents: &[Intent]) -> Option<Refused> {
+        intents.iter().find_map(|intent| {
+            let (action, shown) = match intent {
+                Intent::Shell(command) => (Action::Shell(command), command.clone()),
+                Intent::Write(path) => (Action::Write(path), format!("write {}", path.display())),
+            };
+            let reason = rules::judge(&self.policy, cwd.unwrap_or(&self.policy.worktree), action).err()?.to_string();
+            Some(Refused { for_log: format!("refused `{}`: {reason}", one_line(&environment::redact(&shown), 200)), reason })
+        })
+    }
+
     fn of_this_turn() -> Result<Self> {
         let path = std::env::var_os(FENCE_VARIABLE).context("this command is for a worker's own processes")?;
         Ok(serde_json::from_str(&files::read_text(Path::new(&path))?)?)
@@ -96,22 +113,13 @@ impl Fence {
 pub fn hook() -> Result<()> {
     let fence = Fence::of_this_turn()?;
     let call = HookCall::read(Duration::from_secs(5))?;
-    let cwd = call.cwd.as_deref().unwrap_or(&fence.policy.worktree);
-    for intent in call.intents() {
-        let (action, shown) = match &intent {
-            Intent::Shell(command) => (Action::Shell(command), command.clone()),
-            Intent::Write(path) => (Action::Write(path), format!("write {}", path.display())),
-        };
-        if let Err(refusal) = rules::judge(&fence.policy, cwd, action) {
-            stdio::write_out(call.refuse(&refusal.to_string()))?;
-            let text = format!("refused `{}`: {refusal}", one_line(&shown, 200));
-            // An error here would make the CLI disregard the refusal.
-            let _ =
-                Project::find(None).and_then(|project| project.store.note(Some(fence.task), EventKind::Refused, &text));
-            return Ok(());
-        }
-    }
-    Ok(stdio::write_out(call.allow())?)
+    let Some(refused) = fence.objection(call.cwd.as_deref(), &call.intents()) else {
+        return Ok(stdio::write_out(call.allow())?);
+    };
+    stdio::write_out(call.refuse(&refused.reason))?;
+    // An error here would make the CLI disregard the refusal.
+    let _ = Project::find(None).and_then(|project| project.store.note(Some(fence.task), EventKind::Refused, &refused.for_log));
+    Ok(())
 }
 
 /// Becomes the command, inside this turn's sandbox. Returns only if that fails.

@@ -33,6 +33,9 @@ struct Conversation<'a> {
     shift: &'a Shift<'a>,
     child: Supervised,
     reader: Box<dyn Reader>,
+    fence: Fence,
+    /// Mail that has been sent to the CLI, and is not yet known to have arrived.
+    mail_in_flight: Option<Parcel<'a>>,
     vitals: Vitals<'a>,
     transcript: File,
     transcript_bytes: usize,
@@ -46,6 +49,7 @@ struct Conversation<'a> {
 pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     let (mut conversation, resumes) = start(shift, news, budget_usd)?;
     let close = conversation.follow();
+    let last_words = conversation.reader.after_exit().into_iter().try_for_each(|signal| conversation.on_signal(signal).map(drop));
     let Conversation { child, has_spent, .. } = conversation;
     // Recorded before the rest of the tree is ended, which can take a while.
     let recorded = shift.project.store.write_quietly(|tx| {
@@ -59,7 +63,7 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         tx.set_turn_process(shift.turn.id, None, None)
     });
     child.end(&shift.turn.token)?;
-    recorded?;
+    recorded.and(last_words)?;
     Ok(match close? {
         Ok(Ending::SessionGone) if !resumes => {
             Ok(Ending::Crashed("the agent could not keep up even a new conversation".to_owned()))
@@ -148,6 +152,8 @@ fn start<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result<(Conv
         shift,
         child,
         reader: invocation.reader,
+        fence,
+        mail_in_flight: None,
         vitals: Vitals::new(shift),
         transcript: File::options().create(true).append(true).open(dir.join(super::tidy::TRANSCRIPT))?,
         transcript_bytes: 0,
@@ -230,6 +236,20 @@ impl Conversation<'_> {
             }
             Signal::Warning(text) => shift.note(EventKind::Warning, &text)?,
             Signal::Send(bytes) => self.child.send(bytes),
+            Signal::Permission { intents, if_allowed, if_refused } => {
+                let refused = self.fence.objection(None, &intents);
+                self.child.send(if refused.is_some() { if_refused } else { if_allowed });
+                refused.map_or(Ok(()), |refused| shift.note(EventKind::Refused, &refused.for_log))?;
+            }
+            Signal::TakesMail(wrap) => {
+                let name = shift.agent()?.name;
+                if self.mail_in_flight.is_none() && shift.project.store.has_unread(&name)? {
+                    let mail = Parcel::for_prompt(shift.project, &name)?;
+                    self.child.send(wrap(mail.text()));
+                    self.mail_in_flight = Some(mail);
+                }
+            }
+            Signal::TookMail => self.mail_in_flight.take().map_or(Ok(()), |mail| mail.delivered(|_, _| Ok(())))?,
             Signal::End(ending) => return Ok(Some(Ok(ending))),
         }
         Ok(None)
