@@ -4,6 +4,7 @@
 
 pub mod cli;
 pub mod coordinator;
+pub mod graph;
 pub mod guard;
 pub mod mail;
 pub mod model;

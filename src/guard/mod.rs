@@ -99,7 +99,10 @@ impl Fence {
                 Intent::Write(path) => (Action::Write(path), format!("write {}", path.display())),
             };
             let reason = rules::judge(&self.policy, cwd.unwrap_or(&self.policy.worktree), action).err()?.to_string();
-            Some(Refused { for_log: format!("refused `{}`: {reason}", one_line(&environment::redact(&shown), 200)), reason })
+            Some(Refused {
+                for_log: format!("refused `{}`: {reason}", one_line(&environment::redact(&shown), 200)),
+                reason,
+            })
         })
     }
 
@@ -118,7 +121,8 @@ pub fn hook() -> Result<()> {
     };
     stdio::write_out(call.refuse(&refused.reason))?;
     // An error here would make the CLI disregard the refusal.
-    let _ = Project::find(None).and_then(|project| project.store.note(Some(fence.task), EventKind::Refused, &refused.for_log));
+    let _ = Project::find(None)
+        .and_then(|project| project.store.note(Some(fence.task), EventKind::Refused, &refused.for_log));
     Ok(())
 }
 

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod config;
 pub mod event;
 pub mod failure;
+pub mod graph;
 pub mod ids;
 pub mod landing;
 pub mod message;

@@ -48,7 +48,6 @@ impl Supervised {
         signal_hook::low_level::pipe::register(libc::SIGCHLD, signal_writer)?;
         let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
         let cmd = cmd.configure(|command| process_tree::end_with_parent(command.process_group(0)));
-        #[expect(clippy::zombie_processes, reason = "`reap` waits for it along with the orphans")]
         let mut child = cmd.spawn(stdin, stdout_writer.into(), stderr_writer.into())?;
         let stdin = child.stdin.take().map(|mut pipe| {
             let (sender, receiver) = mpsc::channel::<Vec<u8>>();

@@ -49,7 +49,8 @@ struct Conversation<'a> {
 pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     let (mut conversation, resumes) = start(shift, news, budget_usd)?;
     let close = conversation.follow();
-    let last_words = conversation.reader.after_exit().into_iter().try_for_each(|signal| conversation.on_signal(signal).map(drop));
+    let last_words =
+        conversation.reader.after_exit().into_iter().try_for_each(|signal| conversation.on_signal(signal).map(drop));
     let Conversation { child, has_spent, .. } = conversation;
     // Recorded before the rest of the tree is ended, which can take a while.
     let recorded = shift.project.store.write_quietly(|tx| {
