@@ -5,6 +5,8 @@ mod check;
 mod converse;
 pub mod ending;
 pub mod gates;
+mod minutes;
+mod opening;
 pub mod pool;
 pub mod prepare;
 pub mod prompt;

@@ -1,0 +1,121 @@
+//! What an agent's process is started with, whether it runs headless or in tmux.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tempfile::NamedTempFile;
+
+use super::prompt;
+use super::runner::Shift;
+use crate::guard::{self, Fence};
+use crate::mail::deliver::Parcel;
+use crate::model::agent::Agent;
+use crate::model::event::EventKind;
+use crate::runtime::{Confine, Input, Launch, Memory, Reader, credentials};
+use crate::sys::environment::{self, Changes};
+use crate::sys::process::Cmd;
+
+pub struct Opening<'a> {
+    pub cmd: Cmd,
+    pub input: Input,
+    pub reader: Box<dyn Reader>,
+    pub fence: Fence,
+    /// The mail that is in the prompt.
+    pub mail: Parcel<'a>,
+    /// An earlier conversation is being continued.
+    pub resumes: bool,
+    pub prompt: Prompt,
+}
+
+pub struct Prompt {
+    text: String,
+    dir: PathBuf,
+}
+
+/// What every process of the agent's gets.
+pub fn agent_environment(shift: &Shift, agent: &Agent) -> Changes {
+    let mut changes = shift.worktree.environment();
+    changes.set(environment::AGENT, &agent.name).set(environment::TASK, agent.task.to_string());
+    changes.set(environment::PROJECT, shift.project.common_dir()).set(environment::HEADLESS, "1");
+    // Nobody is there to answer an editor or a password prompt.
+    changes.set("GIT_EDITOR", "true").set("GIT_TERMINAL_PROMPT", "0");
+    changes
+}
+
+pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result<Opening<'a>> {
+    let Shift { project, config, runtime, worktree, turn, .. } = shift;
+    let mut agent = shift.agent()?;
+    if !agent.progress.unconfirmed_mail.is_empty() {
+        agent = project.store.write_quietly(|tx| {
+            agent.progress.unconfirmed_mail.iter().try_for_each(|id| tx.mark_read(*id, false))?;
+            tx.update(turn.task, |agent| agent.progress.unconfirmed_mail.clear())
+        })?;
+    }
+    let features = runtime.adapter.features();
+    let session = agent
+        .progress
+        .session
+        .as_ref()
+        .filter(|session| session.runtime == runtime.name && features.memory == Memory::Session);
+    let (dir, sw) = (project.agent_dir(&agent.name)?, project.program()?);
+    let fence = Fence::around(project, config, &agent, &worktree.path, runtime.adapter)?;
+    let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
+    let mail = Parcel::for_prompt(project, &agent.name)?;
+    let texts = prompt::for_turn(shift, &agent, session.is_some(), news, mail.text())?;
+    let invocation = runtime.adapter.launch(&Launch {
+        instructions: &texts.instructions,
+        prompt: &texts.prompt,
+        session: session.map(|session| session.id.as_str()),
+        model: connection.model.as_deref(),
+        gateway: connection.gateway.as_ref(),
+        worktree: &worktree.path,
+        dir: &dir,
+        sw: &sw,
+        shell: &sw.with_file_name(guard::SHELL_NAME),
+        writable: fence.confinement.as_ref().map(|confinement| confinement.writable.as_slice()),
+        writes: agent.orders.access.writes(),
+        budget_usd,
+    })?;
+
+    let cmd = match features.confinement {
+        Confine::Whole if fence.confinement.is_some() => {
+            Cmd::new(&sw).args(["internal", "confine", "--"]).arg(&runtime.program).args(&runtime.args)
+        }
+        _ => runtime.cmd(),
+    };
+    let cmd = cmd.args(&invocation.args).dir(&worktree.path).envs(&agent_environment(shift, &agent));
+    let cmd = cmd
+        .envs(&connection.environment)
+        .envs(&invocation.environment)
+        .env(guard::FENCE_VARIABLE, fence.store_in(&dir)?);
+    let prompt = Prompt { text: texts.prompt, dir };
+    Ok(Opening {
+        cmd,
+        input: invocation.input,
+        reader: invocation.reader,
+        fence,
+        mail,
+        resumes: session.is_some(),
+        prompt,
+    })
+}
+
+impl Prompt {
+    /// A file holds all of the prompt, however little of it the program reads.
+    pub fn in_file(&self) -> Result<NamedTempFile> {
+        let mut file = NamedTempFile::new_in(&self.dir)?;
+        file.write_all(self.text.as_bytes())?;
+        Ok(file)
+    }
+}
+
+/// Records that the agent's process runs, and has been given this mail.
+pub fn record_start(shift: &Shift, pid: u32, mail: Parcel) -> Result<()> {
+    let Shift { turn, runtime, .. } = shift;
+    mail.delivered(|tx, messages| {
+        tx.update(turn.task, |agent| agent.progress.unconfirmed_mail = messages)?;
+        tx.set_turn_process(turn.id, Some(pid), None)?;
+        tx.log(Some(turn.task), EventKind::Started, &format!("{} started (pid {pid})", runtime.name))
+    })
+}
