@@ -73,7 +73,7 @@ CREATE TABLE messages (
     thread INTEGER,
     wakes INTEGER NOT NULL,
     unanswered INTEGER NOT NULL,
-    -- How many messages led to this one, each prompted by the last, with no person or result in between.
+    -- How many messages led to this one, each prompted by the last, with no person in between.
     hops INTEGER NOT NULL,
     read INTEGER NOT NULL DEFAULT 0,
     delivered_bytes INTEGER NOT NULL DEFAULT 0,

@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::output::Page;
 use super::{Global, input, output};
-use crate::coordinator::control;
 use crate::mail::send::Sent;
 use crate::mail::{self, deliver, send};
 use crate::model::failure::failure;
@@ -20,6 +19,9 @@ use crate::project::Project;
 use crate::store::{Bell, MailFilter};
 use crate::sys::environment;
 use crate::team::{self, claim, wait::Verdict};
+
+/// About how many bytes of mail one check prints.
+const CHECK_LIMIT: usize = 64 << 20;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -211,9 +213,7 @@ pub fn nudge(global: &Global, args: Nudge) -> Result<()> {
 }
 
 fn wake_recipients(project: &Project, sent: &Sent) -> Result<()> {
-    if sent.wakes_somebody && !control::revive(project)? && mail::identity()?.is_human() {
-        output::note("the coordinator is stopped, so the message waits for `sw coordinator start`");
-    }
+    mail::wake_recipients(project, sent)?.into_iter().for_each(output::note);
     Ok(())
 }
 
@@ -252,7 +252,7 @@ pub fn print_messages(global: &Global, messages: &[Message]) -> Result<()> {
 }
 
 fn check(global: &Global, project: &Project, mailbox: &AgentName) -> Result<()> {
-    deliver::check(project, mailbox, |messages| print_messages(global, messages))
+    deliver::check(project, mailbox, CHECK_LIMIT, |messages| print_messages(global, messages))
 }
 
 fn is_headless() -> bool {
@@ -271,7 +271,7 @@ fn wait(global: &Global, mut project: Project, mailbox: &AgentName, limit: Optio
     project.create()?;
     // Another reader may take the mail first, and the wait then goes on.
     let take = || {
-        deliver::check(&project, mailbox, |messages| {
+        deliver::check(&project, mailbox, CHECK_LIMIT, |messages| {
             (!messages.is_empty()).then(|| print_messages(global, messages)).transpose()
         })
     };
@@ -294,6 +294,9 @@ fn ask(
     limit: Option<Duration>,
 ) -> Result<ExitCode> {
     let letter = content.into_letter(MessageType::Question)?;
+    if to.is_none() && letter.from.is_human() {
+        return Err(failure("there is nobody to ask", "name an agent with --to, or use `sw coordinator ask`"));
+    }
     let to = to.map_or_else(|| team::superior_of(&project.store, &letter.from).map(|name| name.to_string()), Ok)?;
     let sent = send::send(&mut project, &to, &letter)?;
     let id = sent.messages[0].id;
@@ -302,7 +305,20 @@ fn ask(
         let advice = format!("Asked {to} (message {id}). End your turn now; the answer will start your next one.");
         return global.say(&json!({ "id": id, "end_turn": true }), advice).map(super::success);
     }
-    let take = || deliver::take_answer(&project, id, |answer| print_messages(global, std::slice::from_ref(answer)));
+    let take = || {
+        // Read first: an agent may answer and end between the two looks.
+        let ended = project.store.agent_named(&sent.messages[0].to)?.filter(|asked| !asked.state.is_open());
+        match (
+            deliver::take_answer(&project, id, |answer| print_messages(global, std::slice::from_ref(answer)))?,
+            ended,
+        ) {
+            (None, Some(asked)) => Err(failure(
+                format!("{} has ended ({}) without answering", asked.name, asked.state),
+                format!("`sw task show {}` has its last words", asked.task),
+            )),
+            (printed, _) => Ok(printed),
+        }
+    };
     Ok(exit_code(project.store.listen(Bell::Any)?.until(limit, take)?))
 }
 

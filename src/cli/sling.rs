@@ -115,11 +115,5 @@ fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {
         }
         return items.iter().map(|item| new(item)).collect();
     }
-    let text = args.task.as_deref().unwrap_or_default().trim();
-    if text.is_empty() || text.contains(char::is_whitespace) {
-        return Ok(vec![new(text)?]);
-    }
-    let hint = "to make a new task, describe it in more than one word; `sw task list` shows the ones that exist";
-    let existing = store.find_task(text).map_err(|error| failure(error.to_string(), hint))?;
-    Ok(vec![Subject::Existing(existing.id, spec)])
+    Ok(vec![Subject::parse(store, args.task.as_deref().unwrap_or_default(), spec)?])
 }

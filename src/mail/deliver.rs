@@ -6,8 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::frame::{Framed, frame};
+use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::Message;
+use crate::model::role::Access;
 use crate::project::Project;
 use crate::runtime::hooks::{CONTEXT_LIMIT, HookCall};
 use crate::store::{MailFilter, Tx};
@@ -15,19 +17,24 @@ use crate::sys::lock::Lock;
 use crate::sys::stdio;
 
 /// A hook's caller writes its input at once; anything else is not worth holding an agent up for.
-const HOOK_PATIENCE: Duration = Duration::from_millis(500);
+pub const HOOK_PATIENCE: Duration = Duration::from_millis(500);
 
 fn lock_path(project: &Project, mailbox: &AgentName) -> Result<std::path::PathBuf> {
     Ok(project.state_folder("mailboxes")?.join(mailbox.as_str()))
 }
 
-/// Gives unread mail to `write`, up to about 64 MiB of it.
-pub fn check<T>(project: &Project, mailbox: &AgentName, write: impl FnOnce(&[Message]) -> Result<T>) -> Result<T> {
+/// Gives unread mail to `write`, in whole messages, until about `bytes` are reached.
+pub fn check<T>(
+    project: &Project,
+    mailbox: &AgentName,
+    bytes: usize,
+    write: impl FnOnce(&[Message]) -> Result<T>,
+) -> Result<T> {
     if !project.store.has_unread(mailbox)? {
         return write(&[]);
     }
     let _lock = Lock::acquire(&lock_path(project, mailbox)?)?;
-    let messages = project.store.unread(mailbox, 64 << 20)?;
+    let messages = project.store.unread(mailbox, bytes)?;
     let written = write(&messages)?;
     project.store.write_quietly(|tx| messages.iter().try_for_each(|message| tx.mark_read(message.id, true)))?;
     Ok(written)
@@ -63,7 +70,16 @@ pub fn inject(project: &Project, mailbox: &AgentName) -> Result<()> {
     if !project.store.has_unread(mailbox)? {
         return Ok(());
     }
-    let call = HookCall::read(HOOK_PATIENCE)?;
+    inject_for(project, mailbox, &HookCall::read(HOOK_PATIENCE)?)
+}
+
+/// `inject`, for a caller that has read the hook's input already.
+pub fn inject_for(project: &Project, mailbox: &AgentName, call: &HookCall) -> Result<()> {
+    // A resident's last words are its answer, and would be lost if the turn went on. The mail starts its next turn.
+    let is_resident = |agent: Agent| agent.orders.access == Access::Resident && !agent.progress.attached;
+    if call.ends_turn() && project.store.agent_named(mailbox)?.is_some_and(is_resident) {
+        return Ok(());
+    }
     // Whoever holds the lock is delivering this mail, and a hook must not wait for them.
     let Some(lock) = Lock::try_acquire(&lock_path(project, mailbox)?)?.filter(|_| !call.is_from_subagent()) else {
         return Ok(());

@@ -28,6 +28,9 @@ pub struct Sent {
     /// Whether a recipient has no process now, so that a coordinator is needed to start one.
     #[serde(skip)]
     pub wakes_somebody: bool,
+    /// Whether it went to the mailbox `coordinator` before there was an agent to read that.
+    #[serde(skip)]
+    pub lacks_coordinator_agent: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -50,6 +53,15 @@ pub fn send(project: &mut Project, to: &str, letter: &Letter) -> Result<Sent> {
 /// Sends to the other party of a message, in its thread.
 pub fn reply(project: &mut Project, id: MessageId, from: AgentName, body: String) -> Result<Sent> {
     let original = project.store.message(id)?;
+    if !from.is_human() && ![&original.to, &original.letter.from].contains(&&from) {
+        return Err(failure(
+            format!(
+                "message {id} is between {} and {}, so it is not yours to answer",
+                original.letter.from, original.to
+            ),
+            "write with `sw mail send` instead",
+        ));
+    }
     let to = if original.letter.from == from { &original.to } else { &original.letter.from };
     let subject = format!("Re: {}", original.letter.subject.trim_start_matches("Re: "));
     // A reply never takes the original's type, which could claim that work is done.
@@ -73,9 +85,8 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
     }
     let sent = project.store.write(|tx| {
         let recipients = resolve(tx, to, letter)?;
-        let is_between_agents =
-            !letter.from.is_human() && recipients.iter().any(|to| matches!(to, Recipient::Agent(_)));
-        let hops = if is_between_agents { tx.hops_behind(&letter.from)? + 1 } else { 0 };
+        let is_to_agent = recipients.iter().any(|to| matches!(to, Recipient::Agent(_)));
+        let hops = if is_to_agent { hops_of(tx, letter)? } else { 0 };
         if hops > HOP_LIMIT {
             return Ok(None);
         }
@@ -88,7 +99,10 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
         let mut sent = Sent::default();
         for recipient in recipients {
             let to = match recipient {
-                Recipient::Mailbox(name) => name,
+                Recipient::Mailbox(name) => {
+                    sent.lacks_coordinator_agent |= name == AgentName::coordinator();
+                    name
+                }
                 Recipient::Agent(agent) => {
                     sent.wakes_somebody |= letter.wakes() && agent.state != TaskState::Running;
                     receive(tx, *agent, letter, answered.is_some())?
@@ -102,6 +116,11 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
         Ok(Some(sent))
     })?;
     sent.map_or_else(|| Err(stop_circling(project, &letter.from, to)?), Ok)
+}
+
+/// Mail that wakes nobody cannot keep a loop going, however much of it a busy team sends.
+fn hops_of(store: &Store, letter: &Letter) -> Result<u32> {
+    if letter.from.is_human() || !letter.wakes() { Ok(0) } else { Ok(store.hops_behind(&letter.from)? + 1) }
 }
 
 pub fn validate(letter: &Letter) -> Result<()> {
@@ -245,9 +264,10 @@ fn stop_circling(project: &Project, sender: &AgentName, to: &str) -> Result<anyh
     ))
 }
 
-/// Sends sw's own word to an agent, inside the transaction that makes it true.
+/// Sends a letter that sw has written or checked, inside the transaction that makes it true. A child's report counts
+/// as a hop, or a parent could reopen that child for ever.
 pub fn post(tx: &Tx, to: TaskId, letter: &Letter) -> Result<MessageId> {
-    tx.insert_message(&receive(tx, tx.agent(to)?, letter, true)?, letter, 0)
+    tx.insert_message(&receive(tx, tx.agent(to)?, letter, false)?, letter, hops_of(tx, letter)?)
 }
 
 /// A letter from sw itself.

@@ -45,6 +45,14 @@ impl HookCall {
         self.agent_id.is_some()
     }
 
+    pub fn starts_session(&self) -> bool {
+        self.hook_event_name == "SessionStart"
+    }
+
+    pub fn ends_turn(&self) -> bool {
+        self.hook_event_name == "Stop"
+    }
+
     /// Whether a session is starting with all of its conversation, or with a first prompt to come.
     pub fn has_context(&self) -> bool {
         matches!(self.source.as_str(), "startup" | "resume")

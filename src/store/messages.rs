@@ -123,9 +123,9 @@ impl Store {
         Ok(self.row("SELECT 1 FROM messages WHERE sender = ? AND unanswered", [asker], |_| Ok(()))?.is_some())
     }
 
-    /// The hops of the last message that the agent has read.
+    /// The hops of the last message that the agent has read, of those that wake.
     pub fn hops_behind(&self, agent: &AgentName) -> Result<u32> {
-        let sql = "SELECT hops FROM messages WHERE recipient = ? AND read = 1 ORDER BY id DESC LIMIT 1";
+        let sql = "SELECT hops FROM messages WHERE recipient = ? AND read = 1 AND wakes ORDER BY id DESC LIMIT 1";
         Ok(self.row(sql, [agent], |row| row.get(0))?.unwrap_or(0))
     }
 }

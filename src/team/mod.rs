@@ -2,6 +2,7 @@
 
 pub mod claim;
 pub mod clean;
+mod family;
 pub mod resident;
 pub mod sling;
 pub mod stop;

@@ -52,7 +52,13 @@ pub fn tell_coordinator(project: &mut Project, kind: MessageType, text: &str, la
     anyhow::ensure!(!text.trim().is_empty(), "the message is empty");
     let coordinator = prepare(project, &AgentName::coordinator(), None, land)?;
     project.create()?;
-    project.store.write(|tx| mail::send::post(tx, coordinator.ensure(project, tx)?, &letter))
+    project.store.write(|tx| {
+        // A question about a goal that is under way does not change where or when that goal's work lands.
+        let only_asks = kind == MessageType::Question && !land;
+        let at_work = tx.agent_named(&coordinator.name)?.filter(|agent| only_asks && agent.state.is_open());
+        let task = at_work.map_or_else(|| coordinator.ensure(project, tx), |agent| Ok(agent.task))?;
+        mail::send::post(tx, task, &letter)
+    })
 }
 
 /// Mails a resident's last words to the user, as the answer to each question of theirs that it has read and not answered.

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::task::require_no_cycle;
+use super::family;
+use super::task::{self, require_no_cycle};
 use crate::model::agent::{Agent, Cause, Orders, Progress};
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::failure;
@@ -43,6 +44,19 @@ pub enum Subject {
     Existing(TaskId, Option<String>),
 }
 
+impl Subject {
+    /// One word names a task that exists, and more make a new one.
+    pub fn parse(store: &Store, text: &str, spec: Option<String>) -> Result<Self> {
+        let text = text.trim();
+        if text.is_empty() || text.contains(char::is_whitespace) {
+            return task::from_text(text, spec.as_deref()).map(Self::New);
+        }
+        let hint = "to make a new task, describe it in more than one word; `sw task list` shows the ones that exist";
+        let existing = store.find_task(text).map_err(|error| failure(error.to_string(), hint))?;
+        Ok(Self::Existing(existing.id, spec))
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Slung {
     pub task: TaskId,
@@ -70,7 +84,11 @@ pub fn sling(project: &mut Project, subjects: &[Subject], wishes: Wishes, by: Op
         if let Some(agent) = project.store.agent_if_slung(*task)? {
             return Ok(vec![again(project, &agent, &wishes, more.as_deref())?]);
         }
-        wishes.parent = wishes.parent.or(project.store.task(*task)?.parent.filter(|_| by.is_none()));
+        let parent = project.store.task(*task)?.parent;
+        if let Some((by, other)) = by.zip(parent).filter(|(by, parent)| by.task != *parent) {
+            return Err(failure(format!("{task} belongs to {other}, not to {}", by.name), "sling a new task instead"));
+        }
+        wishes.parent = wishes.parent.or(parent);
     }
     if let Some(by) = by {
         require_permission(by, &wishes)?;
@@ -187,6 +205,15 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
     let role = roles::load(&checkout, &capability_of(&wishes))?;
     let collector = parent.filter(|parent| parent.orders.access.lands());
     let target = match (&wishes.into, collector, parent) {
+        (Some(into), Some(lead), _) if *into != lead.branch() => {
+            return Err(failure(format!("a child of {} lands on {}", lead.name, lead.branch()), "leave out --into"));
+        }
+        (_, Some(lead), _) if lead.progress.base.is_none() => {
+            return Err(failure(
+                format!("{} has not started, so it has no branch yet", lead.name),
+                "add the task once it runs",
+            ));
+        }
         (_, Some(lead), _) => lead.branch(),
         (Some(into), ..) => into.clone(),
         (_, _, Some(parent)) => parent.orders.target.clone(),
@@ -194,7 +221,7 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
     };
     require_branch(project, &target)?;
 
-    let depth = parent.map_or(0, |parent| parent.orders.depth + u32::from(parent.orders.access != Access::Resident));
+    let depth = parent.map_or(0, |parent| parent.orders.depth + u32::from(!parent.name.is_reserved()));
     if depth + u32::from(role.access == Access::Lead) > config.max_depth {
         let message =
             format!("a {} here would go past the depth limit (max_depth is {})", role.capability, config.max_depth);
@@ -241,13 +268,16 @@ impl Prepared {
     pub fn commit(&self, project: &Project, tx: &Tx, subject: &Subject) -> Result<Slung> {
         let Wishes { parent, after, .. } = &self.wishes;
         require_no_cycle(tx, *parent, after)?;
-        self.admit_child(tx)?;
+        family::admit_child(tx, *parent, self.max_children)?;
+        let mut former_group = None;
         let task = match subject {
             Subject::New(new) => tx.add_task(&NewTask { parent: *parent, after: after.clone(), ..new.clone() })?,
             Subject::Existing(task, more) => {
                 if let Some(agent) = tx.agent_if_slung(*task)? {
                     return Err(already_slung(&agent));
                 }
+                family::require_placeable(tx, *task, *parent, self.orders.access)?;
+                former_group = tx.task(*task)?.parent;
                 require_no_cycle(tx, Some(*task), after)?;
                 tx.add_edges(*task, after)?;
                 extend_body(tx, *task, more.as_deref())?;
@@ -270,6 +300,9 @@ impl Prepared {
             progress,
         };
         tx.save(&agent)?;
+        if former_group != *parent {
+            [former_group, *parent].into_iter().try_for_each(|group| tx.refresh_group(group))?;
+        }
         let mut notes = self.notes.clone();
         if agent.orders.access.writes() && !agent.orders.files.patterns().is_empty() {
             let is_rival = |other: &&Agent| {
@@ -283,28 +316,6 @@ impl Prepared {
             }));
         }
         Ok(slung(&agent, notes))
-    }
-
-    fn admit_child(&self, tx: &Tx) -> Result<()> {
-        let Some(mut parent) = self.wishes.parent.map(|parent| tx.agent_if_slung(parent)).transpose()?.flatten() else {
-            return Ok(());
-        };
-        if !parent.state.is_open() && parent.orders.access != Access::Resident {
-            return Err(failure(
-                format!("{} has ended ({}), and takes no more children", parent.name, parent.state),
-                "sling it on its own",
-            ));
-        }
-        if tx.children(parent.task)?.iter().filter(|child| child.is_unfinished()).count() >= self.max_children as usize
-        {
-            let message = format!(
-                "{} already has {} unfinished children, which is the limit (max_children)",
-                parent.name, self.max_children
-            );
-            return Err(failure(message, "wait until one has finished"));
-        }
-        parent.progress.claim = None;
-        tx.save(&parent)
     }
 
     fn take_name(&self, project: &Project, tx: &Tx, task: TaskId) -> Result<AgentName> {
@@ -371,7 +382,8 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
         orders.checkout = project.checkout()?;
     }
     require_branch(project, &orders.target)?;
-    choose_engine(&config::load(&orders.checkout)?, &mut orders)?;
+    let config = config::load(&orders.checkout)?;
+    choose_engine(&config, &mut orders)?;
     project.store.write(|tx| {
         let mut agent = tx.agent(agent.task)?;
         let is_held = agent.state == TaskState::NeedsYou && !agent.progress.listening;
@@ -383,11 +395,15 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
                 format!("{} keeps its name and capability ({}, {})", agent.task, agent.name, orders.capability);
             return Err(failure(message, "leave out --name and --capability"));
         }
+        if !agent.is_unfinished() {
+            family::admit_child(tx, agent.parent, config.max_children)?;
+        }
         require_no_cycle(tx, Some(agent.task), &wishes.after)?;
         tx.add_edges(agent.task, &wishes.after)?;
         extend_body(tx, agent.task, more)?;
         let why =
             format!("the task was {}: {}", agent.state, agent.reason.as_deref().unwrap_or("it is taken up again"));
+        let why = family::stopped_children(tx, agent.task)?.unwrap_or_default() + &why;
         // A longer body has to be read again.
         let cause = more.map(|_| Cause::Start).or(agent.progress.next.clone()).unwrap_or(Cause::Resume { why });
         agent.orders = orders;

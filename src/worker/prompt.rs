@@ -49,10 +49,13 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
         let summary = store.agent_if_slung(id)?.and_then(|before| before.progress.summary);
         earlier.push(json!({ "id": id, "title": store.task(id)?.title, "summary": summary }));
     }
-    let children = store.children(agent.task)?;
+    let children = store.child_tasks(agent.task)?;
     let children: Vec<_> = children
         .iter()
-        .map(|child| format!("{} ({}, {}): {}", child.name, child.task, child.state, child.title))
+        .map(|child| match &child.agent {
+            Some(name) => format!("{name} ({}, {}): {}", child.id, child.state, child.title),
+            None => format!("{} ({}, with no agent yet): {}", child.id, child.state, child.title),
+        })
         .collect();
     let body = store.task_body(agent.task)?;
     let values = json!({
