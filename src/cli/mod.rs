@@ -2,6 +2,7 @@
 
 mod agent;
 mod coordinator;
+mod hooks;
 mod input;
 mod internal;
 mod log;
@@ -97,6 +98,11 @@ enum Command {
     Costs(log::Costs),
     /// Check git, the config, the runtimes, the sandbox and the store
     Doctor,
+    /// Connect your own Claude Code sessions to sw
+    #[command(subcommand)]
+    Hooks(hooks::Command),
+    /// Serve sw to your own agent, over MCP on stdin and stdout
+    Mcp,
     /// For an agent: claim that the task is done
     Done(agent::Done),
     /// For an agent: give the task up
@@ -163,6 +169,8 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Log(args) => log::log(global, &args).map(success),
         Command::Costs(args) => log::costs(global, &args).map(success),
         Command::Doctor => setup::doctor(global),
+        Command::Hooks(command) => hooks::run(global, command).map(success),
+        Command::Mcp => crate::mcp::serve(global.project.as_deref()).map(success),
         Command::Done(args) => agent::done(global, args).map(success),
         Command::Fail(args) => agent::fail(global, &args).map(success),
         Command::Checkpoint(args) => agent::checkpoint(global, args).map(success),
