@@ -2,5 +2,10 @@
 #![allow(clippy::disallowed_methods, reason = "tests start sw, and are not part of it")]
 
 mod claude;
+mod context;
 mod dispatch;
+mod hooks;
+mod mail;
+mod mcp;
 mod support;
+mod waking;

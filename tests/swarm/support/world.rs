@@ -196,6 +196,12 @@ impl World {
         self.sw(["task", "show", task, "--json"]).json()
     }
 
+    /// The messages that `sw mail` prints for these arguments.
+    #[track_caller]
+    pub fn mail(&self, args: &[&str]) -> Vec<Value> {
+        self.sw([&["mail", "--json"], args].concat()).json()["messages"].as_array().unwrap().clone()
+    }
+
     /// Requires the task's state, and this text in its reason.
     #[track_caller]
     pub fn expect(&self, task: &str, state: &str, reason: &str) {
