@@ -100,14 +100,22 @@ CREATE INDEX events_trouble ON events (id) WHERE trouble;
 CREATE TABLE landings (
     id INTEGER PRIMARY KEY,
     task INTEGER,
+    branch TEXT NOT NULL,
     state TEXT NOT NULL,
     tier TEXT,
     reason TEXT,
     commit_id TEXT,
-    request TEXT NOT NULL
+    resolver INTEGER,
+    request TEXT NOT NULL,
+    course TEXT NOT NULL
 );
 CREATE INDEX landings_state ON landings (state);
 CREATE INDEX landings_task ON landings (task);
+CREATE INDEX landings_branch ON landings (branch);
+CREATE INDEX landings_resolver ON landings (resolver) WHERE resolver IS NOT NULL;
+
+-- The paths that a task has changed so far, and the tasks that it has been told it collides with, as JSON lists.
+CREATE TABLE drafts (task INTEGER PRIMARY KEY, paths TEXT NOT NULL, told TEXT NOT NULL);
 
 -- The trees that have passed a list of gates in a clean worktree.
 CREATE TABLE green (tree TEXT, commands TEXT, PRIMARY KEY (tree, commands)) WITHOUT ROWID;

@@ -9,6 +9,7 @@ pub mod guard;
 pub mod hooks;
 pub mod mail;
 pub mod mcp;
+pub mod merge;
 pub mod model;
 pub mod project;
 pub mod report;

@@ -7,6 +7,7 @@ mod input;
 mod internal;
 mod log;
 mod mail;
+mod merge;
 mod output;
 mod setup;
 mod sling;
@@ -71,6 +72,10 @@ enum Command {
     Wait(wait::Wait),
     /// Show what a task would land
     Diff(status::Diff),
+    /// Land tasks or branches through the merge queue
+    Merge(merge::Merge),
+    /// Take a landing back, and keep its work
+    Undo(merge::Undo),
     /// Print the path of a task's worktree
     Path(status::OneTask),
     /// Add, list and show tasks
@@ -103,6 +108,8 @@ enum Command {
     Hooks(hooks::Command),
     /// Serve sw to your own agent, over MCP on stdin and stdout
     Mcp,
+    /// Merge two edits of one file by its syntax, or decline
+    MergeFile(merge::MergeFile),
     /// For an agent: claim that the task is done
     Done(agent::Done),
     /// For an agent: give the task up
@@ -157,6 +164,9 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Status => status::status(global).map(success),
         Command::Wait(args) => wait::run(global, &args),
         Command::Diff(args) => status::diff(global, &args).map(success),
+        Command::Merge(args) => merge::merge(global, args),
+        Command::Undo(args) => merge::undo(global, args),
+        Command::MergeFile(args) => merge::merge_file(&args).map(success),
         Command::Path(args) => status::path(global, &args).map(success),
         Command::Task(command) => task::run(global, command).map(success),
         Command::Mail(command) => mail::run(global, command),

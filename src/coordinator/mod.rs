@@ -43,6 +43,7 @@ struct Coordinator {
     bell: Listener,
     runners: Runners,
     janitor: janitor::Janitor,
+    queue: JoinHandle<()>,
     awake: Option<KeepAwake>,
     has_worked: bool,
 }
@@ -59,9 +60,18 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     let (waker, watched_latch) = (bell.waker(), latch.clone());
     std::thread::spawn(move || (watched_latch.wait(None, None), waker.wake()));
     let janitor = janitor::Janitor::start(&project, &latch);
+    let queue = background(&project, &latch, crate::merge::serve);
     let runners = Runners::new(&project, bell.waker())?;
-    let mut coordinator =
-        Coordinator { project: project.relaxed()?, latch, bell, runners, janitor, awake: None, has_worked: false };
+    let mut coordinator = Coordinator {
+        project: project.relaxed()?,
+        latch,
+        bell,
+        runners,
+        janitor,
+        queue,
+        awake: None,
+        has_worked: false,
+    };
     ready();
 
     while !coordinator.latch.is_set() {
@@ -120,6 +130,9 @@ impl Coordinator {
     fn shut_down(self, exit: Exit) -> Result<()> {
         Latch::set_at(&control::latch_path(&self.project));
         control::record_exit(&self.project, exit)?;
+        if self.queue.join().is_err() {
+            tracing::error!("the merge queue panicked");
+        }
         control::suspend_workers(&self.project)?;
         self.janitor.finish();
         Ok(())

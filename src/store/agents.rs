@@ -105,6 +105,7 @@ impl Tx<'_> {
             let is_trouble = matches!(agent.state, TaskState::Failed | TaskState::NeedsYou);
             self.insert_event(Some(agent.task), EventKind::State, is_trouble, &text)?;
             self.refresh_group(agent.parent)?;
+            self.withdraw_unless_finished(agent)?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::model::event::EventKind;
 use crate::model::ids::{
     AgentName, CommitId, EventId, LandingId, MessageId, RuntimeName, SlotId, TaskId, Token, TurnId,
 };
-use crate::model::landing::{LandingState, Request, Tier};
+use crate::model::landing::{Course, LandingState, Request, Tier};
 use crate::model::message::{MessageType, Priority};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
@@ -40,7 +40,7 @@ columns!(
 );
 
 columns!(
-    Cause, Interrupt, Orders, Outcome, Progress, Request
+    Cause, Course, Interrupt, Orders, Outcome, Progress, Request
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );

@@ -2,6 +2,7 @@
 
 mod agents;
 mod columns;
+mod drafts;
 mod events;
 mod gate_runs;
 mod landings;
@@ -72,6 +73,8 @@ pub enum Setting {
     CoordinatorExit,
     /// What `notify` has been run for.
     Announced,
+    /// The move of a target that has begun and is not yet recorded.
+    Intent,
     /// The last event that the monitor was told of.
     MonitorSeen,
 }

@@ -21,6 +21,8 @@ pub enum SlotState {
     Stuck,
     /// The merge queue's own.
     Queue,
+    /// It holds a conflict of the merge queue's, for a person to resolve.
+    Conflict,
 }
 
 impl Store {

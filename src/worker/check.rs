@@ -1,22 +1,19 @@
 //! Checks a claim of `sw done`: the work is committed, there is some, and it passes the gates.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 
 use super::gates::{Gates, Red};
 use super::runner::Shift;
 use super::{prepare, saved};
+use crate::merge::staged::{self, Assignment};
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
 use crate::model::ids::CommitId;
 use crate::model::text::list;
 use crate::model::turn::Outcome;
 use crate::sys::environment;
+use crate::sys::git::SIGNING_PATIENCE;
 use crate::sys::process::Exit;
-
-/// Long enough to touch a key, and an end to a signer that waits for a terminal.
-const SIGNING_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn claim(shift: &Shift) -> Result<Outcome> {
     let agent = shift.agent()?;
@@ -25,6 +22,12 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
         return Ok(Outcome::Died { why: "the worktree was deleted during the turn".to_owned() });
     }
     if let Some(feedback) = return_to_branch(shift, &agent)? {
+        return rejected(feedback);
+    }
+    if let Some(assignment) = Assignment::of(shift.project, &agent)?
+        && let Some(feedback) =
+            assignment.check(&shift.worktree, agent.progress.summary.as_deref().unwrap_or_default())?
+    {
         return rejected(feedback);
     }
     if !agent.orders.access.writes() {
@@ -100,7 +103,7 @@ fn set_aside_changes(shift: &Shift, agent: &Agent, what: &str) -> Result<()> {
 
 fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     let git = shift.worktree.git();
-    let is_merging = shift.worktree.git_dir().is_some_and(|dir| dir.join("MERGE_HEAD").exists());
+    let is_merging = staged::is_merging(&shift.worktree);
     let dirty = git.dirty_paths()?;
     if dirty.is_empty() && !is_merging {
         return Ok(None);
@@ -150,7 +153,7 @@ fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 /// A failed `git commit` does not say whether a hook or the signer was at fault, and an agent can mend only the first.
 fn try_signing(shift: &Shift) -> Result<()> {
     let git = shift.worktree.git();
-    if git.cmd(["config", "--type=bool", "--get", "commit.gpgSign"]).answer()?.as_deref() == Some("true") {
+    if git.signs_commits()? {
         git.cmd(["commit-tree", "-S", "-m", "probe", "HEAD^{tree}"])
             .timeout(SIGNING_PATIENCE)
             .cancel_on(shift.latch)

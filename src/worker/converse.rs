@@ -9,6 +9,7 @@ use super::opening::{self, Opening};
 use super::runner::Shift;
 use crate::guard::Fence;
 use crate::mail::deliver::Parcel;
+use crate::merge::forecast::Forecast;
 use crate::model::event::EventKind;
 use crate::model::text::tail;
 use crate::model::turn::Outcome;
@@ -55,8 +56,11 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
 
 impl Conversation<'_> {
     fn follow(&mut self) -> Result<Close> {
+        let mut forecast = Forecast::new(&self.shift.agent()?);
         loop {
-            let close = match self.child.next(self.shift.latch, self.minutes.vitals.next_sample())? {
+            let sample = self.minutes.vitals.next_sample();
+            let look = forecast.next_look().filter(|look| *look < sample);
+            let close = match self.child.next(self.shift.latch, look.unwrap_or(sample))? {
                 Happening::Stdout(line) => self.on_stdout(&line)?,
                 Happening::Stderr(line) => {
                     self.minutes.record(&line)?;
@@ -65,6 +69,10 @@ impl Conversation<'_> {
                 }
                 Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
                 Happening::Cancelled => Some(Err(Outcome::Interrupted)),
+                Happening::Deadline if look.is_some() => {
+                    forecast.look(self.shift.project, self.shift.turn.task, &self.shift.worktree.git());
+                    None
+                }
                 Happening::Deadline => self.minutes.vitals.sample()?.map(Err),
             };
             if let Some(close) = close {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::runner::Shift;
 use super::saved;
+use crate::merge::staged::Assignment;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
@@ -49,6 +50,9 @@ pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
         worktree.furnish(&agent.orders.checkout, shift.latch)?;
         store.write_quietly(|tx| tx.set_slot_state(worktree.slot, SlotState::Ready))?;
     }
+    if let Some(assignment) = Assignment::of(shift.project, agent)?.filter(|_| shift.turn.cause == Cause::Start) {
+        assignment.stage(worktree)?;
+    }
     Ok(news)
 }
 
@@ -66,6 +70,9 @@ fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
             agent.branch()
         );
         return Err(failure(message, "see that this was meant"));
+    }
+    if let Some(assignment) = Assignment::of(shift.project, agent)? {
+        return assignment.check_out(&shift.worktree, &agent.branch());
     }
     let start = starting_point(shift, agent)?;
     shift.worktree.check_out(Some(&agent.branch()), &start)?;

@@ -12,7 +12,7 @@ use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::project::Project;
 use crate::sys::environment::Changes;
-use crate::sys::git::Git;
+use crate::sys::git::{Git, copy_index};
 
 const PREFIX: &str = "refs/sw/saved/";
 /// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
@@ -35,11 +35,8 @@ pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str
     let git_dir = worktree.git_dir().ok_or_else(|| anyhow::anyhow!("{} is not a worktree", worktree.path.display()))?;
     let scratch = tempfile::tempdir_in(&git_dir)?;
     let index = scratch.path().join("index");
-    if let Ok(metadata) = git_dir.join("index").metadata() {
-        // The copy spares hashing unchanged files. Git tells which those are partly by the index's own time.
-        std::fs::copy(git_dir.join("index"), &index)?;
-        std::fs::File::options().write(true).open(&index)?.set_modified(metadata.modified()?)?;
-    }
+    // The copy spares hashing unchanged files.
+    copy_index(&git_dir, &index)?;
     let git = worktree.git().with(Changes::default().set("GIT_INDEX_FILE", &index));
     git.cmd(["add", "--all"]).run()?;
     let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);

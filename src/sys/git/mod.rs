@@ -1,6 +1,12 @@
 //! Git, run as a program so that the user's hooks, signing and merge drivers behave as usual.
 
+mod differences;
 mod discover;
+mod index;
+mod merge_tree;
+mod objects;
+mod session;
+mod swap;
 mod worktrees;
 
 use std::ffi::OsStr;
@@ -9,7 +15,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+pub use self::differences::{Difference, raw_records};
 pub use self::discover::{Location, locate};
+pub use self::index::{HeldIndex, copy_index};
+pub use self::merge_tree::Merge;
+pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
+pub use self::swap::Swap;
 pub use self::worktrees::WorktreeEntry;
 use super::environment::Changes;
 use super::process::{Cmd, Exit};
@@ -20,6 +31,8 @@ use crate::model::ids::{Branch, CommitId, TreeId};
 const OLDEST_VERSION: (u32, u32) = (2, 38);
 /// Long enough for a huge checkout, and an end to a hook or a signer that waits for a person.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+/// Long enough to touch a key, and an end to a signer that waits for a terminal.
+pub const SIGNING_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Git as run in one folder: the top of a worktree, or a git dir.
 #[derive(Clone, Debug)]
@@ -40,6 +53,11 @@ impl Git {
     pub fn with(mut self, changes: &Changes) -> Self {
         self.environment.extend(changes);
         self
+    }
+
+    /// The same environment, in another folder.
+    pub fn moved_to(&self, dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), environment: self.environment.clone() }
     }
 
     pub fn dir(&self) -> &Path {
@@ -122,8 +140,16 @@ impl Git {
 
     /// Makes a commit without touching a ref or running a hook. It is not signed.
     pub fn commit_tree(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        Ok(CommitId::new(self.commit_tree_cmd(tree, parents, message).text()?))
+    }
+
+    pub fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
-        Ok(CommitId::new(self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message).text()?))
+        self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message)
+    }
+
+    pub fn signs_commits(&self) -> Result<bool> {
+        Ok(self.cmd(["config", "--type=bool", "--get", "commit.gpgSign"]).answer()?.as_deref() == Some("true"))
     }
 
     /// The tree of a clean merge, or `None` if there is a conflict.

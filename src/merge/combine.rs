@@ -1,0 +1,197 @@
+//! Merges one entry onto a commit by the two tiers that need no model: git's merge, then the structural one.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+
+use super::bench::{Bench, specially_merged};
+use super::history::{History, Measure};
+use super::overlay::overlay;
+use super::{lock_files, structural};
+use crate::model::config::MergeConfig;
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::landing::{Conflict, Dispute, Landing, Tier};
+use crate::store::Store;
+use crate::sys::git::{Entry, Git, Merge, Mode, Objects};
+
+pub enum Combined {
+    /// The target has the work already.
+    Nothing,
+    Tree(Box<Combination>),
+}
+
+pub struct Combination {
+    /// With no dispute left, its tree is the result but for `stale_locks`.
+    pub outcome: Conflict,
+    /// The lock files that both sides changed and that have a command to make them anew.
+    pub stale_locks: Vec<String>,
+    /// Whether the entry's own commits may join the target's history.
+    pub keeps_history: bool,
+}
+
+impl Combination {
+    /// The highest tier that has had a hand in it.
+    pub fn tier(&self, landing: &Landing) -> Tier {
+        let own =
+            if self.outcome.settled.is_empty() && self.stale_locks.is_empty() { Tier::Clean } else { Tier::Structural };
+        landing.course.resolution.as_ref().map_or(own, |resolution| resolution.tier)
+    }
+}
+
+pub struct Combiner<'a> {
+    pub objects: Objects,
+    git: Git,
+    config: &'a MergeConfig,
+    history: History<'a>,
+    target: CommitId,
+    bench: Option<Bench>,
+}
+
+impl<'a> Combiner<'a> {
+    /// The entries are then to be combined in the order of `batch`, onto the target or what has been made of it.
+    pub fn new(
+        store: &'a Store,
+        git: &Git,
+        config: &'a MergeConfig,
+        target: &CommitId,
+        batch: &[Landing],
+    ) -> Result<Self> {
+        let (objects, history) = (Objects::open(git)?, History::new(store, git, target, batch)?);
+        Ok(Self { objects, git: git.clone(), config, history, target: target.clone(), bench: None })
+    }
+
+    pub fn combine(&mut self, onto: &CommitId, landing: &Landing) -> Result<Combined> {
+        let (tip, _) = landing.incoming();
+        let (base, keeps_history) = match self.history.measure(onto, landing)? {
+            Measure::ByHistory(fork) => (fork, true),
+            Measure::From(base) => (Some(base), false),
+            Measure::Contained => match self.history.start_of_contained(onto, landing)? {
+                Some(start) if self.is_reverted(onto, &start, tip)? => (Some(start), false),
+                _ => return Ok(Combined::Nothing),
+            },
+        };
+        let (ours, theirs) = (self.objects.tree_of(onto)?, self.objects.tree_of(tip)?);
+        let other = match &base {
+            Some(base) if !keeps_history => self.stand_in(&ours, base)?,
+            _ => onto.clone(),
+        };
+        let base = base.map(|base| self.objects.tree_of(&base)).transpose()?;
+        let overlaid = base.map(|base| overlay(&mut self.objects, [&base, &ours, &theirs])).transpose()?.flatten();
+        let merge = match overlaid {
+            Some(tree) => Merge { tree, is_clean: true, stages: BTreeMap::new(), remarks: Vec::new() },
+            None => self.bench()?.merge_tree(&other, tip)?,
+        };
+        let outcome = Conflict { other, tree: merge.tree.clone(), settled: Vec::new(), disputes: Vec::new() };
+        let mut combination = Combination { outcome, stale_locks: Vec::new(), keeps_history };
+        self.settle(&merge, &mut combination)?;
+        Ok(Combined::Tree(Box::new(combination)))
+    }
+
+    /// A commit of the tree whose only history is `parent`, which is how git before 2.40 is given a merge base.
+    pub fn stand_in(&mut self, tree: &TreeId, parent: &CommitId) -> Result<CommitId> {
+        scratch_commit(&mut self.objects, tree, &[parent])
+    }
+
+    fn bench(&mut self) -> Result<&Git> {
+        let bench = self.bench.take().map_or_else(|| Bench::new(&self.git, &self.target), Ok)?;
+        Ok(&self.bench.insert(bench).git)
+    }
+
+    /// Work has been reverted if reverting it would change nothing.
+    fn is_reverted(&mut self, onto: &CommitId, start: &CommitId, tip: &CommitId) -> Result<bool> {
+        let (now, before) = (self.objects.tree_of(onto)?, self.objects.tree_of(start)?);
+        let (ours, theirs) = (self.stand_in(&now, tip)?, self.stand_in(&before, tip)?);
+        let merge = self.bench()?.merge_tree(&ours, &theirs)?;
+        Ok(merge.is_clean && merge.tree == now)
+    }
+
+    /// Sorts what git left into files that are merged here, lock files, and disputes.
+    fn settle(&mut self, merge: &Merge, combination: &mut Combination) -> Result<()> {
+        let Combination { outcome, stale_locks, .. } = combination;
+        let mut kinds: BTreeMap<&str, Vec<&str>> =
+            merge.stages.keys().map(|path| (path.as_str(), Vec::new())).collect();
+        for remark in &merge.remarks {
+            let Some(kind) = remark.conflict() else { continue };
+            let staged = remark.paths.iter().filter(|path| merge.stages.contains_key(*path));
+            // The other paths of a remark are where things used to be, unless they are all that it has.
+            let named: Vec<_> =
+                if staged.clone().next().is_some() { staged.collect() } else { remark.paths.iter().collect() };
+            for path in named {
+                kinds.entry(path).or_default().push(kind);
+            }
+        }
+        let merged_by_line =
+            merge.remarks.iter().filter(|remark| remark.is_content_merge()).flat_map(|remark| &remark.paths);
+        let is_regenerated = |path: &str| lock_files::command_for(self.config, path).is_some();
+        stale_locks
+            .extend(merged_by_line.filter(|path| !kinds.contains_key(path.as_str()) && is_regenerated(path)).cloned());
+        if merge.is_clean {
+            return Ok(());
+        }
+        let special = specially_merged(self.bench()?, &kinds.keys().copied().collect::<Vec<_>>())?;
+        for (path, kinds) in kinds {
+            let stages = merge.stages.get(path).copied().unwrap_or_default();
+            let is_lock = lock_files::command_for(self.config, path).is_some();
+            match (editable_sides(&kinds, stages), is_lock) {
+                (Some([ours, _]), true) => {
+                    outcome.tree = self.objects.with_blob(&outcome.tree, path, ours.id)?;
+                    stale_locks.push(path.to_owned());
+                }
+                (Some(sides), false) if !kinds.contains(&"binary") => {
+                    match self.merge_file(path, stages[0], sides, &special)? {
+                        Ok(content) => {
+                            let blob = self.objects.write_blob(&content)?;
+                            outcome.tree = self.objects.with_blob(&outcome.tree, path, blob)?;
+                            outcome.settled.push(path.to_owned());
+                        }
+                        Err(why) => outcome.disputes.push(Dispute { path: path.to_owned(), why, needs_person: false }),
+                    }
+                }
+                _ => outcome.disputes.push(beyond_text(path, &kinds, stages)),
+            }
+        }
+        let is_accounted_for = !(outcome.disputes.is_empty() && outcome.settled.is_empty() && stale_locks.is_empty());
+        anyhow::ensure!(is_accounted_for, "git found a conflict, but named no path");
+        Ok(())
+    }
+
+    fn merge_file(
+        &mut self,
+        path: &str,
+        base: Option<Entry>,
+        [ours, theirs]: [Entry; 2],
+        special: &HashSet<String>,
+    ) -> Result<Result<Vec<u8>, String>> {
+        if special.contains(path) {
+            return Ok(Err("its merge driver or filter left a conflict".to_owned()));
+        }
+        let base = base.map(|base| self.objects.blob(base.id)).transpose()?.unwrap_or_default();
+        let (ours, theirs) = (self.objects.blob(ours.id)?, self.objects.blob(theirs.id)?);
+        Ok(structural::merge(path, &base, &ours, &theirs).map_err(|declined| declined.to_string()))
+    }
+}
+
+/// A commit that never enters a target's history. The same tree and parents always give the same one.
+pub fn scratch_commit(objects: &mut Objects, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
+    objects.write_commit(tree, parents, ["sw <sw@localhost> 0 +0000"; 2], "Stand in for a side of a merge\n")
+}
+
+/// Our and their entry, if both are ordinary files and only their contents are in conflict.
+fn editable_sides(kinds: &[&str], [base, ours, theirs]: [Option<Entry>; 3]) -> Option<[Entry; 2]> {
+    let (ours, theirs) = (ours?, theirs?);
+    let modes_agree = base.map_or(ours.mode == theirs.mode, |base| base.mode.is_file());
+    let is_of_contents = kinds.contains(&"contents") && kinds.iter().all(|kind| ["contents", "binary"].contains(kind));
+    (ours.mode.is_file() && theirs.mode.is_file() && modes_agree && is_of_contents).then_some([ours, theirs])
+}
+
+fn beyond_text(path: &str, kinds: &[&str], stages: [Option<Entry>; 3]) -> Dispute {
+    let has = |mode| stages.iter().flatten().any(|entry| entry.mode == mode);
+    let (why, needs_person) = match kinds.iter().find(|kind| **kind != "contents") {
+        _ if has(Mode::Submodule) => ("both sides changed this submodule".to_owned(), true),
+        _ if kinds.contains(&"binary") => ("both sides changed this binary file".to_owned(), true),
+        Some(kind) => (format!("git reports a conflict of the kind `{kind}`"), false),
+        None if has(Mode::Link) => ("both sides changed this symbolic link".to_owned(), true),
+        None => ("both sides added it, with different modes".to_owned(), false),
+    };
+    Dispute { path: path.to_owned(), why, needs_person }
+}

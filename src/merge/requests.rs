@@ -1,0 +1,212 @@
+//! Turns what a person names into requests. Nothing is stored here, so one bad name leaves the queue as it was.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result};
+
+use super::combine::scratch_commit;
+use crate::model::agent::Agent;
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, Branch, CommitId};
+use crate::model::landing::{Landing, LandingState, Request};
+use crate::model::task::TaskState;
+use crate::project::{Project, config};
+use crate::sys::git::Objects;
+use crate::team::sling::{default_target, require_branch};
+
+pub enum Selection {
+    /// By id or by the agent's name.
+    Tasks(Vec<String>),
+    Branches(Vec<Branch>),
+    /// The tasks that are ready to land, and all that is held.
+    All,
+}
+
+#[derive(Default)]
+pub struct Options {
+    pub into: Option<Branch>,
+    pub skip_gates: bool,
+}
+
+pub enum Wanted {
+    New(Request),
+    HasLanded(Box<Landing>),
+}
+
+/// In the order given.
+pub fn to_merge(project: &Project, selection: &Selection, options: &Options) -> Result<Vec<Wanted>> {
+    let store = &project.store;
+    let mut wanted = match selection {
+        Selection::Tasks(names) => {
+            names.iter().map(|name| of_task(project, &store.find_agent(name)?)).collect::<Result<_>>()?
+        }
+        Selection::Branches(branches) => of_branches(project, branches, options.into.as_ref())?,
+        Selection::All => everything(project)?,
+    };
+    let (mut seen, mut targets) = (HashSet::new(), HashSet::new());
+    for request in
+        wanted.iter_mut().filter_map(|wanted| if let Wanted::New(request) = wanted { Some(request) } else { None })
+    {
+        request.target = options.into.clone().unwrap_or(request.target.clone());
+        (request.automatic, request.skip_gates) = (false, options.skip_gates);
+        if request.branch == request.target {
+            return Err(failure(
+                format!("{} cannot be merged into itself", request.branch),
+                "name the target with --into",
+            ));
+        }
+        if targets.insert(request.target.clone()) {
+            require_branch(project, &request.target)?;
+        }
+    }
+    wanted.retain(|wanted| {
+        let request = match wanted {
+            Wanted::New(request) => request,
+            Wanted::HasLanded(landing) => &landing.request,
+        };
+        seen.insert((request.branch.clone(), request.target.clone()))
+    });
+    Ok(wanted)
+}
+
+fn everything(project: &Project) -> Result<Vec<Wanted>> {
+    let store = &project.store;
+    let mut held = store.queue()?;
+    held.retain(|landing| landing.state == LandingState::Held && landing.request.undoes.is_none());
+    let mut wanted = Vec::new();
+    for agent in store.agents()? {
+        let entry = held.iter().find(|landing| landing.request.task == Some(agent.task));
+        if entry.is_some() || (agent.is_ready_to_land() && agent.orders.resolves.is_none()) {
+            wanted.push(of_task(project, &agent)?);
+        }
+    }
+    // As they were asked for: `--all` has not been shown a branch's newer commits.
+    wanted.extend(
+        held.into_iter().map(|landing| landing.request).filter(|request| request.task.is_none()).map(Wanted::New),
+    );
+    Ok(wanted)
+}
+
+fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
+    let Agent { task, state, .. } = agent;
+    let last = project.store.last_landing_of(*task)?;
+    if let Some(landing) = project.store.last_landed_of(*task)?.filter(|_| *state == TaskState::Landed) {
+        return Ok(Wanted::HasLanded(Box::new(landing)));
+    }
+    let held = last.as_ref().filter(|last| last.state == LandingState::Held);
+    let was_undone =
+        last.as_ref().is_some_and(|last| last.request.undoes.is_some() && last.state == LandingState::Landed);
+    let may_land = *state == TaskState::Done || held.is_some() || (was_undone && *state == TaskState::Stopped);
+    let Some(mut request) = Request::for_agent(agent, false).filter(|_| may_land && agent.orders.resolves.is_none())
+    else {
+        return Err(match state {
+            TaskState::Done => failure(
+                format!("{task} has no changes of its own to land"),
+                format!("`sw task show {task}` gives its result"),
+            ),
+            _ if state.is_open() => {
+                failure(format!("{task} is {state}, not done"), format!("`sw wait {task}` waits for it"))
+            }
+            _ => failure(
+                format!("{task} is {state}, so its work has not been checked"),
+                format!("`sw sling {task}` takes it up again"),
+            ),
+        });
+    };
+    request.target = held.map_or(request.target, |held| held.request.target.clone());
+    Ok(Wanted::New(request))
+}
+
+/// An agent's branch stands for its task, as long as it holds just the work that was checked.
+fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) -> Result<Vec<Wanted>> {
+    let (git, checkout) = (project.git(), project.checkout()?);
+    let config = config::load(&checkout)?;
+    let format = "--format=%(refname) %(objectname) %(subject)";
+    let listing = git.cmd(["for-each-ref", format]).args(branches.iter().map(Branch::full_ref)).text()?;
+    let tips: HashMap<&str, &str> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+    let mut target = into.cloned();
+    let mut wanted = Vec::new();
+    for branch in branches {
+        let found = tips.get(branch.full_ref().as_str()).and_then(|rest| rest.split_once(' '));
+        let (tip, subject) = found
+            .ok_or_else(|| failure(format!("there is no branch named {branch}"), "`git branch` lists the branches"))?;
+        let name = branch.as_str().strip_prefix("sw/").map(AgentName::new);
+        let agent = name.map(|name| project.store.agent_named(&name)).transpose()?.flatten();
+        let as_task = agent.and_then(|agent| of_task(project, &agent).ok());
+        if let Some(Wanted::New(request)) =
+            as_task.filter(|task| matches!(task, Wanted::New(request) if request.tip.as_str() == tip))
+        {
+            wanted.push(Wanted::New(request));
+            continue;
+        }
+        let chosen = target.take().map_or_else(|| default_target(project, &config, &checkout), Ok)?;
+        wanted.push(Wanted::New(Request {
+            task: None,
+            branch: branch.clone(),
+            title: if subject.is_empty() { branch.to_string() } else { subject.to_owned() },
+            tip: CommitId::new(tip),
+            base: None,
+            target: target.insert(chosen).clone(),
+            checkout: checkout.clone(),
+            automatic: false,
+            skip_gates: false,
+            undoes: None,
+        }));
+    }
+    Ok(wanted)
+}
+
+pub fn to_undo_task(project: &Project, name: &str, options: &Options) -> Result<Request> {
+    let Agent { task, state, .. } = project.store.find_agent(name)?;
+    let landing = project.store.last_landed_of(task)?.filter(|_| state == TaskState::Landed);
+    let not_landed = || {
+        failure(
+            format!("{task} is {state}, so there is no landing to undo"),
+            format!("`sw task show {task}` says more"),
+        )
+    };
+    revert(project, &landing.ok_or_else(not_landed)?, options)
+}
+
+pub fn to_undo_branch(project: &Project, branch: &Branch, options: &Options) -> Result<Request> {
+    let checkout = project.checkout()?;
+    let target =
+        options.into.clone().map_or_else(|| default_target(project, &config::load(&checkout)?, &checkout), Ok)?;
+    let landing = project.store.last_landed(branch, &target)?.filter(|landing| landing.request.undoes.is_none());
+    match landing {
+        Some(Landing { request: Request { task: Some(task), .. }, .. }) => {
+            to_undo_task(project, &task.to_string(), options)
+        }
+        Some(landing) => revert(project, &landing, options),
+        None => {
+            Err(failure(format!("sw has no landing of {branch} on {target} to undo"), "`sw log` shows what has landed"))
+        }
+    }
+}
+
+/// The revert is a commit on top of the landing, which then merges like any other.
+fn revert(project: &Project, landing: &Landing, options: &Options) -> Result<Request> {
+    let (git, Request { branch, target, .. }) = (project.git(), &landing.request);
+    let by_hand = "take its changes out with git";
+    let commit = landing
+        .commit
+        .as_ref()
+        .ok_or_else(|| failure(format!("{target} had the changes of {branch} before sw was asked"), by_hand))?;
+    if git.resolve(commit.as_str())?.is_none() || !git.is_ancestor(commit, &git.tip(target)?)? {
+        return Err(failure(
+            format!("{target} has been rewritten, and no longer holds the landing {}", commit.short()),
+            by_hand,
+        ));
+    }
+    let before = git.resolve(&format!("{commit}^"))?.context("the landing has no parent")?;
+    let tip = scratch_commit(&mut Objects::open(&git)?, &git.tree_of(&before)?, &[commit])?;
+    let request = landing.request.clone();
+    Ok(Request {
+        tip,
+        base: Some(commit.clone()),
+        automatic: false,
+        skip_gates: options.skip_gates,
+        undoes: Some(landing.id),
+        ..request
+    })
+}

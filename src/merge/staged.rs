@@ -1,0 +1,123 @@
+//! A conflict set out in a worktree, for a merger or a person. The work is checked out and the target is merged into
+//! it, so the result is an ordinary branch that has caught up.
+
+use anyhow::{Context, Result};
+
+use super::verify::Resolved;
+use crate::model::agent::Agent;
+use crate::model::config::Config;
+use crate::model::ids::{Branch, CommitId};
+use crate::model::landing::{Conflict, Landing, Tier};
+use crate::project::Project;
+use crate::sys::git::Swap;
+use crate::worker::pool::Worktree;
+use crate::worker::saved;
+
+/// The conflict that a merger has been given.
+pub struct Assignment {
+    landing: Landing,
+    conflict: Conflict,
+}
+
+impl Assignment {
+    /// `None` for any agent but a merger.
+    pub fn of(project: &Project, agent: &Agent) -> Result<Option<Self>> {
+        let Some(id) = agent.orders.resolves else { return Ok(None) };
+        let landing = project.store.landing(id)?;
+        anyhow::ensure!(
+            landing.resolver == Some(agent.task),
+            "its conflict is no longer its to resolve; `sw drop {}` ends it",
+            agent.task
+        );
+        let conflict = landing.course.conflict.clone().filter(|_| landing.tier == Some(Tier::Ai));
+        Ok(conflict.map(|conflict| Self { landing, conflict }))
+    }
+
+    /// Returns the commit that the merger's result is measured from.
+    pub fn check_out(&self, worktree: &Worktree, branch: &Branch) -> Result<CommitId> {
+        worktree.check_out(Some(branch), self.landing.incoming().0).map(|()| self.conflict.other.clone())
+    }
+
+    /// For before the first turn, and after the set-up, which could not read a file with markers in it.
+    pub fn stage(&self, worktree: &Worktree) -> Result<()> {
+        if is_merging(worktree) || worktree.git().head()? != *self.landing.incoming().0 {
+            return Ok(());
+        }
+        worktree.git().cmd(["reset", "--quiet", "--hard"]).run()?;
+        stage(worktree, &self.landing, &self.conflict)
+    }
+
+    /// Marks the files as resolved, or else says what is wrong with them.
+    pub fn check(&self, worktree: &Worktree, summary: &str) -> Result<Option<String>> {
+        let faults = match Resolved::in_worktree(worktree, self.landing.incoming().0, &self.conflict)? {
+            Ok(mut resolved) => resolved.losses(summary)?,
+            Err(leftovers) => leftovers,
+        };
+        if !faults.is_empty() {
+            return Ok(Some(format!("The conflict is not resolved:\n- {}", faults.join("\n- "))));
+        }
+        worktree.git().cmd(["add", "--update"]).run().map(|_| None)
+    }
+}
+
+pub fn is_merging(worktree: &Worktree) -> bool {
+    worktree.git_dir().is_some_and(|dir| dir.join("MERGE_HEAD").exists())
+}
+
+/// The worktree must hold the entry's tip. What the structural tier merged is filled in.
+pub(super) fn stage(worktree: &Worktree, landing: &Landing, conflict: &Conflict) -> Result<()> {
+    let (git, request) = (worktree.git(), &landing.request);
+    let options =
+        ["-c", "rerere.enabled=false", "merge", "--no-commit", "--no-ff", "--no-autostash", "--no-verify-signatures"];
+    let message = format!("Merge {} into {}", request.target, request.branch);
+    let merge = git.cmd(options).args(["-m", &message]).arg(&conflict.other).output()?;
+    if !is_merging(worktree) {
+        return Err(merge.into_error().context("setting out the conflict"));
+    }
+    if !conflict.settled.is_empty() {
+        let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        git.cmd(["--literal-pathspecs", "checkout", conflict.tree.as_str()])
+            .args(from_input)
+            .input(conflict.settled.join("\0"))
+            .run()?;
+    }
+    Ok(())
+}
+
+/// Moves a finished task's branch, and its worktree, from its checked work to that work's resolution.
+pub(super) fn move_branch(
+    project: &Project,
+    config: &Config,
+    agent: &Agent,
+    from: &CommitId,
+    to: &CommitId,
+) -> Result<()> {
+    let (git, branch) = (project.git(), agent.branch());
+    let tip = git.find_branch(&branch)?;
+    if tip.as_ref() == Some(to) {
+        return Ok(());
+    }
+    anyhow::ensure!(tip.as_ref().is_none_or(|tip| tip == from), "{branch} has moved meanwhile");
+    let worktree = own_worktree(project, config, agent)?;
+    if !git.is_ancestor(from, to)? {
+        saved::save(project, agent, worktree.as_ref(), "the work before it was done again")?;
+    }
+    let moved = match worktree {
+        Some(worktree) => {
+            worktree.git().cmd(["checkout", "--quiet", "-B", branch.as_str(), to.as_str()]).run().map(drop)
+        }
+        None => Swap::set(&git, &branch, tip.as_ref(), to, "sw: resolve"),
+    };
+    moved.with_context(|| format!("moving {branch} to its resolution"))
+}
+
+/// The agent's worktree, if it has one and its branch is checked out there.
+pub(super) fn own_worktree<'a>(
+    project: &'a Project,
+    config: &'a Config,
+    agent: &Agent,
+) -> Result<Option<Worktree<'a>>> {
+    let worktree = agent.slot.map(|slot| Worktree::new(project, config, slot)).transpose()?;
+    let Some(worktree) = worktree.filter(Worktree::exists) else { return Ok(None) };
+    Ok((worktree.git().current_branch()? == Some(agent.branch())).then_some(worktree))
+}

@@ -1,0 +1,202 @@
+//! Checks a resolution against the two sides that it is made from.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::Result;
+
+use super::structural;
+use crate::model::ids::{CommitId, TreeId};
+use crate::model::landing::Conflict;
+use crate::sys::git::{Entry, Git, Objects};
+use crate::worker::pool::Worktree;
+use crate::worker::saved;
+
+pub struct Resolved<'a> {
+    git: Git,
+    objects: Objects,
+    conflict: &'a Conflict,
+    /// The worktree as it is, committed or not.
+    result: TreeId,
+    /// The work, and the target.
+    sides: [CommitId; 2],
+}
+
+/// One file's content in the result and on both sides. It is empty where there is no such file.
+struct Versions {
+    result: Vec<u8>,
+    sides: [Vec<u8>; 2],
+}
+
+impl<'a> Resolved<'a> {
+    /// The resolution in a worktree, or else what shows that it is unfinished.
+    pub fn in_worktree(
+        worktree: &Worktree,
+        tip: &CommitId,
+        conflict: &'a Conflict,
+    ) -> Result<Result<Self, Vec<String>>> {
+        let git = worktree.git();
+        let mut faults = undecided(&git)?;
+        if !faults.is_empty() {
+            return Ok(Err(faults));
+        }
+        let mut objects = Objects::open(&git)?;
+        let result = objects.tree_of(&saved::snapshot(worktree, None, "a resolution")?)?;
+        let mut resolved = Self { git, objects, conflict, result, sides: [tip.clone(), conflict.other.clone()] };
+        for path in resolved.paths()? {
+            faults.extend(resolved.versions(&path)?.has_marker().then(|| format!("{path} still has conflict markers")));
+        }
+        Ok(if faults.is_empty() { Ok(resolved) } else { Err(faults) })
+    }
+
+    /// What a model has thrown away. It may take one side of a file only if its summary names that file.
+    pub fn losses(&mut self, summary: &str) -> Result<Vec<String>> {
+        let parents = [Some(self.git.head()?), self.git.resolve("MERGE_HEAD")?];
+        for side in &self.sides {
+            if !parents.iter().flatten().any(|parent| self.git.is_ancestor(side, parent).unwrap_or(false)) {
+                let [tip, other] = &self.sides;
+                return Ok(vec![format!(
+                    "the merge was abandoned: start it again with `git reset --hard {tip} && git merge {other}`"
+                )]);
+            }
+        }
+        let mut faults = Vec::new();
+        for path in self.paths()? {
+            let ((result, sides), versions) = (self.entries(&path)?, self.versions(&path)?);
+            let parses = |text: &Vec<u8>| structural::parses(&path, text);
+            let is_disputed = self.conflict.paths().contains(&path.as_str());
+            let is_whole = result.is_some() && sides.iter().all(Option::is_some);
+            if is_whole
+                && parses(&versions.result) == Some(false)
+                && versions.sides.iter().all(|side| parses(side) == Some(true))
+            {
+                faults.push(format!("{path} no longer parses"));
+            } else if is_whole && is_disputed && versions.has_lost_common_text() {
+                faults.push(format!(
+                    "{path} has lost most of the lines that both sides have: a file takes its content, never a reply"
+                ));
+            } else if sides[0] != sides[1]
+                && !summary.contains(&path)
+                && (sides.contains(&result)
+                    || (is_whole && is_disputed && self.takes_one_side_of_each_hunk(&path, &versions)?))
+            {
+                faults.push(format!(
+                    "{path} keeps one side and drops the other: keep both, or if that is right, name the file in your summary and say why"
+                ));
+            }
+        }
+        Ok(faults)
+    }
+
+    /// The disputed files, and any others that are not as the tiers before had merged them.
+    fn paths(&self) -> Result<BTreeSet<String>> {
+        let options = ["diff-tree", "-r", "-z", "--name-only", "--no-renames"];
+        let changed = self.git.cmd(options).args([&self.conflict.tree, &self.result]).records()?;
+        Ok(self.conflict.paths().into_iter().map(str::to_owned).chain(changed).collect())
+    }
+
+    fn entry(&mut self, commit: &CommitId, path: &str) -> Result<Option<Entry>> {
+        let tree = self.objects.tree_of(commit)?;
+        self.objects.entry(&tree, path)
+    }
+
+    fn entries(&mut self, path: &str) -> Result<(Option<Entry>, [Option<Entry>; 2])> {
+        let [tip, other] = self.sides.clone();
+        Ok((self.objects.entry(&self.result, path)?, [self.entry(&tip, path)?, self.entry(&other, path)?]))
+    }
+
+    fn content(&mut self, entry: Option<Entry>) -> Result<Vec<u8>> {
+        entry.filter(|entry| entry.mode.is_file()).map_or(Ok(Vec::new()), |entry| self.objects.blob(entry.id))
+    }
+
+    fn versions(&mut self, path: &str) -> Result<Versions> {
+        let (result, [tip, other]) = self.entries(path)?;
+        Ok(Versions { result: self.content(result)?, sides: [self.content(tip)?, self.content(other)?] })
+    }
+
+    fn takes_one_side_of_each_hunk(&mut self, path: &str, versions: &Versions) -> Result<bool> {
+        let Some(base) = self.git.merge_base(&self.sides[0], &self.sides[1])? else { return Ok(false) };
+        let base = self.entry(&base, path)?;
+        let texts = [versions.sides[0].as_slice(), &self.content(base)?, &versions.sides[1]];
+        let merged = |options: &[&str]| self.git.merge_texts(texts, options);
+        for side in ["--ours", "--theirs"] {
+            // Lines that merge by themselves leave no side to choose.
+            if merged(&[side])?.stdout == versions.result && !merged(&[])?.succeeded() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Where git cannot write markers it leaves one side in place, so such a path must be edited, deleted or added.
+fn undecided(git: &Git) -> Result<Vec<String>> {
+    let mut faults = Vec::new();
+    for record in git.cmd(["ls-files", "-z", "--unmerged"]).records()? {
+        let Some((stage, path)) = record.split_once('\t') else { continue };
+        let Ok(found) = git.dir().join(path).symlink_metadata() else { continue };
+        if !found.is_file() || stage.contains(&git.cmd(["hash-object", "--", path]).text()?) {
+            faults.push(format!("{path} is still unmerged: edit it, or `git add` or `git rm` it"));
+        }
+    }
+    faults.dedup();
+    Ok(faults)
+}
+
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end)
+}
+
+impl Versions {
+    /// A line that only looks like a marker, such as a heading's underline, is on one of the sides too.
+    fn has_marker(&self) -> bool {
+        b"<|=>".iter().any(|sign| {
+            let is_marker = |line: &&[u8]| {
+                let run = line.iter().take_while(|byte| *byte == sign).count();
+                if *sign == b'=' {
+                    run == 7 && line.len() == 7
+                } else {
+                    run >= 7 && line.get(run).is_none_or(|next| *next == b' ')
+                }
+            };
+            let count = |text: &Vec<u8>| lines(text).filter(is_marker).count();
+            count(&self.result) > self.sides.iter().map(count).sum()
+        })
+    }
+
+    fn has_lost_common_text(&self) -> bool {
+        const ENOUGH_TO_TELL: usize = 3;
+        let [result, ours, theirs] = [&self.result, &self.sides[0], &self.sides[1]]
+            .map(|text| lines(text).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect::<HashSet<_>>());
+        let common = &ours & &theirs;
+        common.len() >= ENOUGH_TO_TELL && common.intersection(&result).count() * 2 < common.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn versions(result: &str, ours: &str, theirs: &str) -> Versions {
+        Versions { result: result.into(), sides: [ours.into(), theirs.into()] }
+    }
+
+    #[test]
+    fn any_one_marker_is_found_whatever_its_line_ending_or_size() {
+        for marker in ["<<<<<<< HEAD\n", "=======\r\n", ">>>>>>>>>> main\n", "||||||| base\n", ">>>>>>>"] {
+            assert!(versions(&format!("a\nb\n{marker}"), "a\n", "b\n").has_marker(), "{marker}");
+        }
+    }
+
+    #[test]
+    fn an_underline_that_a_side_has_is_no_marker() {
+        assert!(!versions("Install\n=======\nb\n", "Install\n=======\n", "b\n").has_marker());
+        assert!(versions("Install\n=======\n=======\nb\n", "Install\n=======\n", "b\n").has_marker());
+    }
+
+    #[test]
+    fn a_reply_in_place_of_a_file_is_told_from_a_resolution_in_prose() {
+        let (ours, theirs) = ("# Title\nours\nmiddle\nend\n", "# Title\ntheirs\nmiddle\nend\n");
+        assert!(versions("Which of the two do you want?\n", ours, theirs).has_lost_common_text());
+        assert!(!versions("# Title\nThis has both.\nmiddle\nend\n", ours, theirs).has_lost_common_text());
+    }
+}
