@@ -72,7 +72,11 @@ impl Fence {
         confinement.writable.push(project.common_dir().to_owned());
         confinement.writable.extend(writes.then(|| worktree.to_owned()));
         if adapter.features().confinement == Confine::Whole {
-            confinement.writable.extend(adapter.state_paths(&home));
+            for folder in adapter.state_paths(&home) {
+                // The sandbox can allow only what exists.
+                files::create_private_dir(&folder)?;
+                confinement.writable.push(folder);
+            }
         }
         if config.sandbox.enabled
             && let Err(error) = sandbox::create_caches(&home)

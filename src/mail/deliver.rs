@@ -95,7 +95,7 @@ pub fn inject_for(project: &Project, mailbox: &AgentName, call: &HookCall) -> Re
 pub struct Parcel<'a> {
     project: &'a Project,
     framed: Framed,
-    _lock: Lock,
+    _lock: Option<Lock>,
 }
 
 impl<'a> Parcel<'a> {
@@ -106,7 +106,12 @@ impl<'a> Parcel<'a> {
     }
 
     fn pack(project: &'a Project, mailbox: &AgentName, limit: usize, lock: Lock) -> Result<Self> {
-        Ok(Self { project, framed: frame(&project.store.unread(mailbox, limit)?, limit), _lock: lock })
+        Ok(Self { project, framed: frame(&project.store.unread(mailbox, limit)?, limit), _lock: Some(lock) })
+    }
+
+    /// For mail that is under way while the agent runs a command, which may be a `sw mail check` of its own.
+    pub fn unlocked(self) -> Self {
+        Self { _lock: None, ..self }
     }
 
     pub fn text(&self) -> &str {

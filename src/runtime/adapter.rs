@@ -39,7 +39,7 @@ pub trait Adapter: Sync {
         false
     }
 
-    /// The files and folders that the CLI must be able to write when all of it is confined.
+    /// The folders that the CLI must be able to write when all of it is confined.
     fn state_paths(&self, _home: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
@@ -71,8 +71,6 @@ pub enum Confine {
     Shell,
     /// The whole CLI runs in the sandbox.
     Whole,
-    /// The CLI has a sandbox of its own, which the adapter gives `Launch::writable`.
-    Own,
 }
 
 pub struct Launch<'a> {
@@ -91,8 +89,6 @@ pub struct Launch<'a> {
     pub sw: &'a Path,
     /// A program that runs its one argument with `bash -c`, inside the sandbox.
     pub shell: &'a Path,
-    /// What the agent may write, or `None` if the sandbox is turned off.
-    pub writable: Option<&'a [PathBuf]>,
     /// Whether the role may change files in its worktree.
     pub writes: bool,
     /// What is left of the budget.

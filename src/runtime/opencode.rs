@@ -75,7 +75,8 @@ impl Dialect for OpenCode {
             "text" => report.said(text(&part["text"])),
             "tool_use" => {
                 report.called(&part["tool"], &part["state"]["input"]);
-                report.returned(part["state"]["status"] != "completed");
+                let exit_code = part["state"]["metadata"]["exit"].as_i64().unwrap_or(0);
+                report.returned(part["state"]["status"] != "completed" || exit_code != 0);
             }
             "step_finish" => {
                 let used = &part["tokens"];

@@ -31,7 +31,6 @@ fn launch(adapter: &dyn Adapter, worktree: &Path, dir: &Path, gateway: Option<&G
         dir,
         sw: Path::new("/a b/sw"),
         shell: Path::new("/a b/sw-shell"),
-        writable: None,
         writes: true,
         budget_usd: 1.0,
     };

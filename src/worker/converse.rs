@@ -106,7 +106,7 @@ impl Conversation<'_> {
                 if self.mail_in_flight.is_none() && shift.project.store.has_unread(&name)? {
                     let mail = Parcel::for_prompt(shift.project, &name)?;
                     self.child.send(wrap(mail.text()));
-                    self.mail_in_flight = Some(mail);
+                    self.mail_in_flight = Some(mail.unlocked());
                 }
             }
             Signal::TookMail => self.mail_in_flight.take().map_or(Ok(()), |mail| mail.delivered(|_, _| Ok(())))?,

@@ -73,7 +73,6 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result
         dir: &dir,
         sw: &sw,
         shell: &sw.with_file_name(guard::SHELL_NAME),
-        writable: fence.confinement.as_ref().map(|confinement| confinement.writable.as_slice()),
         writes: agent.orders.access.writes(),
         budget_usd,
     })?;
