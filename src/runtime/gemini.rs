@@ -1,23 +1,23 @@
 //! The Gemini CLI.
 
+use std::ffi::OsStr;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
-use super::setup::{folder, mentions, overlay};
+use super::setup::{folder, mentions, overlay, parse_settings};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
-use crate::sys::environment::{self, Changes};
+use crate::sys::environment::Changes;
 use crate::sys::files;
 use crate::sys::process::Exit;
 
-const SETTINGS_VARIABLE: &str = "GEMINI_CLI_SYSTEM_SETTINGS_PATH";
-const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
-    "/Library/Application Support/GeminiCli/settings.json"
-} else {
-    "/etc/gemini-cli/settings.json"
-};
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const INSTRUCTIONS: &str = "sw-instructions.md";
+/// What an agent does not share with the user: the settings, and the conversations with their index.
+const PRIVATE: [&str; 4] = ["settings.json", "tmp", "history", "projects.json"];
 
 pub struct Gemini;
 
@@ -34,20 +34,32 @@ impl Adapter for Gemini {
         // Outside a code fence, Gemini replaces each `@word` with the file of that name or with an error.
         let fence = "`".repeat(launch.instructions.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 3);
         let instructions = format!("Your instructions:\n\n{fence}\n{}\n{fence}\n", launch.instructions);
-        let instructions = launch.file("context/GEMINI.md", instructions)?;
+        launch.file(&format!("gemini/.gemini/{INSTRUCTIONS}"), instructions)?;
 
-        let mut settings = administrators_settings()?;
+        // Gemini takes hooks only from its home, the project, or system settings that root owns. So the agent gets a
+        // home of its own, with links to the user's login, extensions and skills, and a copy of their settings.
+        let (home, own_home) = (std::env::home_dir().context("there is no home folder")?, launch.dir.join("gemini"));
+        link_entries(&folder(HOME_VARIABLE, &home, ""), &own_home, |name| name == ".agents" || name == ".env")?;
+        link_entries(&gemini_home(&home), &own_home.join(".gemini"), |name| !PRIVATE.iter().any(|own| name == *own))?;
+
+        let mut settings = users_settings(&gemini_home(&home).join("settings.json"))?;
+        let context_files = match settings["context"]["fileName"].clone() {
+            Value::Array(_) => json!([INSTRUCTIONS]),
+            Value::String(name) => json!([name, INSTRUCTIONS]),
+            _ => json!(["GEMINI.md", INSTRUCTIONS]),
+        };
+        overlay(&mut settings, json!({ "context": { "fileName": context_files } }));
         overlay(&mut settings, serde_json::from_str(&launch.hooks(include_str!("../../hooks/gemini.json"))?)?);
-        overlay(&mut settings, json!({ "context": { "includeDirectories": [instructions.parent()] } }));
         if launch.gateway.is_some() {
             overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
         }
+        launch.file("gemini/.gemini/settings.json", settings.to_string())?;
         Ok(Invocation::new(Events::new(Self, launch))
             .flags("--output-format stream-json --skip-trust --approval-mode yolo")
             .optional("--model", launch.model)
             .optional("--resume", launch.session)
             .env("GEMINI_SANDBOX", "false")
-            .env(SETTINGS_VARIABLE, launch.file("gemini.json", settings.to_string())?))
+            .env(HOME_VARIABLE, own_home))
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -70,17 +82,23 @@ impl Adapter for Gemini {
 }
 
 fn gemini_home(home: &Path) -> PathBuf {
-    folder("GEMINI_CLI_HOME", home, "").join(".gemini")
+    folder(HOME_VARIABLE, home, "").join(".gemini")
 }
 
-/// sw's settings take the place of these, so they must carry them along.
-fn administrators_settings() -> Result<Value> {
-    let path = PathBuf::from(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or(SYSTEM_SETTINGS));
+fn link_entries(from: &Path, into: &Path, is_wanted: impl Fn(&OsStr) -> bool) -> Result<()> {
+    for entry in from.read_dir().into_iter().flatten().flatten().filter(|entry| is_wanted(&entry.file_name())) {
+        let link = into.join(entry.file_name());
+        files::remove(&link)?;
+        symlink(entry.path(), &link).with_context(|| format!("cannot create {}", link.display()))?;
+    }
+    Ok(())
+}
+
+fn users_settings(path: &Path) -> Result<Value> {
     if !path.exists() {
         return Ok(json!({}));
     }
-    serde_json::from_str(&files::read_text(&path)?)
-        .with_context(|| format!("Gemini's system settings in {} are not plain JSON", path.display()))
+    parse_settings(&files::read_text(path)?).with_context(|| format!("cannot read {}", path.display()))
 }
 
 impl Dialect for Gemini {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, tokens};
-use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, xdg_folders};
+use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, parse_settings, xdg_folders};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
@@ -29,8 +29,8 @@ impl Adapter for OpenCode {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let mut settings = serde_json::from_str(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
-            .with_context(|| format!("{SETTINGS_VARIABLE} is not plain JSON"))?;
+        let mut settings = parse_settings(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
+            .with_context(|| format!("{SETTINGS_VARIABLE} is not JSON"))?;
         let instructions = launch.file("instructions.md", launch.instructions)?;
         let plugin = launch.plugin(include_str!("../../hooks/opencode.js"))?;
         // A subagent would take its parent's mail, and spend unseen.

@@ -116,6 +116,11 @@ pub fn mentions(file: &Path, text: &str) -> bool {
     std::fs::read_to_string(file).is_ok_and(|content| content.contains(text))
 }
 
+/// Reads JSON that may have comments.
+pub fn parse_settings(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_reader(json_comments::StripComments::new(text.as_bytes()))
+}
+
 /// Lays sw's settings over the user's. Lists are joined, so that the user's hooks and plugins stay.
 pub fn overlay(settings: &mut Value, ours: Value) {
     match (settings, ours) {

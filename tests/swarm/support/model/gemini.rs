@@ -27,9 +27,10 @@ impl Api for GenerateContent {
             .collect()
     }
 
-    /// The path ends in `/MODEL:METHOD`.
+    /// The path is `/VERSION/models/MODEL:METHOD`, and a model may have a slash in its name.
     fn model<'a>(&self, request: &'a Request) -> &'a str {
-        request.path.rsplit(['/', ':']).nth(1).unwrap_or_default()
+        let resource = request.path.splitn(3, '/').last().and_then(|rest| rest.split(':').next()).unwrap_or_default();
+        resource.trim_start_matches("models/")
     }
 
     fn wants_stream(&self, request: &Request) -> bool {

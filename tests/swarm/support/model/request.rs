@@ -28,6 +28,11 @@ impl Request {
         Some(header.value.as_str())
     }
 
+    /// The value of every header, one to a line.
+    pub fn header_values(&self) -> String {
+        self.headers.iter().map(|header| format!("{}\n", header.value)).collect()
+    }
+
     pub fn model(&self) -> &str {
         self.api.model(self)
     }
