@@ -4,6 +4,7 @@
 
 pub mod cli;
 pub mod coordinator;
+pub mod demo;
 pub mod graph;
 pub mod guard;
 pub mod hooks;

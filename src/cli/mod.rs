@@ -2,6 +2,7 @@
 
 mod agent;
 mod coordinator;
+mod demo;
 mod hooks;
 mod input;
 mod internal;
@@ -64,6 +65,8 @@ impl Global {
 enum Command {
     /// Write .sw/config.yaml with the gates, set-up and runtime that fit this repository
     Init,
+    /// Watch a swarm of scripted agents in a scratch repository; needs no key
+    Demo(demo::Demo),
     /// Give a task to an agent, in a worktree of its own
     Sling(sling::Sling),
     /// Show the agents, the tasks, the merge queue and what needs you
@@ -160,6 +163,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
     let Some(command) = command else { return status::overview(global).map(success) };
     match command {
         Command::Init => setup::init(global).map(success),
+        Command::Demo(args) => demo::run(&args).map(success),
         Command::Sling(args) => sling::run(global, args).map(success),
         Command::Status => status::status(global).map(success),
         Command::Wait(args) => wait::run(global, &args),

@@ -83,3 +83,127 @@ fn a_missing_program_is_an_error_that_leaves_nothing_behind() {
     assert_eq!(world.read(".sw/config.yaml"), "");
     world.sh("test ! -e \"$HOME/.local\"").ok();
 }
+
+#[test]
+fn a_claim_with_no_change_is_not_done_and_holds_up_what_depends_on_it() {
+    let world = World::new();
+    world.config("gate_retries: 1").sling("idle", "sw done", &[]);
+    world.sling("undone", "echo a > a; git add a; git commit -qm Add; git revert --no-edit HEAD; sw done", &[]);
+    world.sling("honest", "sw done --no-changes --summary 'It works already.'", &[]);
+    world.sling("later", "echo b > b.txt", &["--after", "idle"]);
+    world.wait(1);
+
+    world.expect("idle", "failed", "Nothing was changed");
+    world.expect("undone", "failed", "Nothing was changed");
+    world.expect("honest", "done", "");
+    world.expect("later", "pending", "waits for t-1, which ended as failed");
+    assert_eq!((world.turns("idle"), world.turns("later")), (2, 0));
+    world.sw(["wait", "honest"]).exits(0);
+    world.sw(["wait", "later"]).exits(1);
+}
+
+#[test]
+fn a_claim_does_not_count_when_the_process_then_fails() {
+    let world = World::new();
+    world.config("watchdog: {restarts: 0}").sling(
+        "ada",
+        "echo a > a.txt; sw done; echo out of memory >&2; exit 3",
+        &[],
+    );
+    world.sling("bob", "echo b > b.txt; sw fail the API has no such call", &[]);
+    world.wait(1);
+    world.expect("ada", "failed", "exited with status 3: out of memory");
+    world.expect("bob", "failed", "the API has no such call");
+
+    world.script("ada", "sw done").sw(["sling", "ada"]).ok();
+    world.sw(["wait", "ada"]).ok();
+    assert_eq!(world.git(["show", "sw/ada:a.txt"]), "a");
+}
+
+#[test]
+fn neither_a_flaky_gate_nor_a_red_base_is_blamed_on_the_agent() {
+    let world = World::new();
+    world.config("gates: ['test -e \"$WORLD/marks/ran\" || { touch \"$WORLD/marks/ran\"; exit 1; }']").sling(
+        "ada",
+        "echo a > a.txt",
+        &[],
+    );
+    world.wait(0);
+    assert!(world.log().contains("flaky gate"));
+
+    world.config("gates: [test -f needed.txt]").sling("bob", "echo b > b.txt", &[]);
+    world.sling("cy", "echo c > c.txt", &[]);
+    world.wait(3);
+    world.expect("bob", "needs_you", "already red");
+    assert_eq!(world.status()["needs_you"].as_array().unwrap().len(), 1);
+
+    world.commit("needed.txt", "here\n").sw(["sling", "bob"]).ok();
+    world.sw(["wait", "bob"]).ok();
+    assert_eq!((world.turns("ada"), world.turns("bob")), (1, 1));
+    assert_eq!(world.task("bob")["work"]["files"], serde_json::json!(["b.txt"]));
+}
+
+#[test]
+fn an_added_task_starts_only_when_slung_and_gets_one_worker() {
+    let world = World::new();
+    let id = world.sw(["task", "add", "Quote $(this) `and` {{ that }}", "--body", "- line one\nline two"]).text();
+    world.script("any", "cp \"$INPUT\" a.txt").sw(["coordinator", "start"]).ok();
+    world.wait(0);
+    world.expect(&id, "pending", "not slung");
+
+    let successes = world.sh(&format!("for n in 1 2 3; do sw sling {id} 2> /dev/null & done; wait")).text();
+    assert_eq!(successes.lines().count(), 1);
+    world.wait(0);
+    assert!(
+        world.git(["show", "sw/builder-1:a.txt"]).contains("Quote $(this) `and` {{ that }}\n\n- line one\nline two")
+    );
+}
+
+#[test]
+fn a_list_is_slung_whole_and_no_more_than_the_limit_run_at_once() {
+    let world = World::new();
+    let script = "mark $SW_AGENT.in; await go; echo x > $SW_AGENT.txt";
+    world.config("max_workers: 2").script("any", script).write("../list.md", &"- one more task\r\n".repeat(6));
+    assert_eq!(world.sw(["sling", "--from", "../list.md", "--json"]).json()["tasks"].as_array().unwrap().len(), 6);
+    world.await_mark("builder-1.in");
+    world.await_mark("builder-2.in");
+    let states: Vec<_> = world.status()["tasks"].as_array().unwrap().iter().map(|task| task["state"].clone()).collect();
+    assert_eq!(states, ["running", "running", "pending", "pending", "pending", "pending"]);
+    world.sw(["wait", "--timeout", "0.1"]).exits(124);
+    world.sw(["diff", "builder-3"]).fails("has no changes");
+    world.mark("go");
+    world.wait(0);
+}
+
+#[test]
+fn tasks_whose_files_overlap_take_turns() {
+    let world = World::new();
+    world.sling("ada", "await go; mkdir src; echo a > src/a.txt", &["--files", "src"]);
+    world
+        .script("bob", "echo b > stray.txt")
+        .sw(["sling", "b b", "--name", "bob", "--files", "src/*.txt"])
+        .ok()
+        .says("overlap those of ada");
+    world.sling("cy", "echo c > c.txt", &["--files", "c.txt"]);
+    world.until_state("cy", "done");
+    world.expect("bob", "pending", "overlap");
+    world.mark("go");
+    world.wait(0);
+    world.expect("bob", "done", "outside its scope: stray.txt");
+}
+
+#[test]
+fn the_diff_of_a_live_worker_has_its_uncommitted_changes_and_leaves_them_be() {
+    let world = World::new();
+    world.sling(
+        "ada",
+        "echo draft > a.txt; mark drafted; await go; test \"$(git status --porcelain)\" = '?? a.txt'",
+        &[],
+    );
+    world.await_mark("drafted");
+    world.commit("later.txt", "later\n");
+    let diff = world.sw(["diff", "ada"]).says("+draft").text();
+    assert!(!diff.contains("later"));
+    world.mark("go");
+    world.wait(0);
+}

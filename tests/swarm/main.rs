@@ -2,8 +2,10 @@
 #![allow(clippy::disallowed_methods, reason = "tests start sw, and are not part of it")]
 
 mod claude;
+mod config;
 mod context;
 mod dispatch;
+mod end_to_end;
 mod hooks;
 mod mail;
 mod mcp;
@@ -13,5 +15,7 @@ mod merge_checkout;
 mod merge_conflicts;
 mod merge_crash;
 mod merge_history;
+mod repositories;
 mod support;
 mod waking;
+mod worktrees;

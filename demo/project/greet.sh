@@ -1,0 +1,4 @@
+#!/bin/sh
+command=$1
+shift
+exec sh "$(dirname "$0")/commands/$command.sh" "$@"

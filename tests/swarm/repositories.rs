@@ -1,0 +1,147 @@
+//! Repositories as people really have them.
+
+use crate::support::World;
+use crate::support::world::SW;
+
+const ADD_A_FILE: &str = "echo a > a.txt";
+
+#[track_caller]
+fn lands(world: &World, script: &str) {
+    world.sling("ada", script, &[]);
+    world.wait(0);
+    world.sw(["merge", "--all"]).ok();
+    world.expect("ada", "landed", "");
+}
+
+fn hook(world: &World, path: &str, script: &str) {
+    world.write(path, &format!("#!/bin/sh\n{script}\n")).sh(&format!("chmod +x {path}")).ok();
+}
+
+#[test]
+fn work_lands_on_the_branch_that_it_was_slung_from() {
+    let world = World::new();
+    world.git(["branch", "main"]);
+    let main = world.git(["rev-parse", "main"]);
+    lands(world.commit("later.txt", "later\n"), "cp later.txt a.txt");
+
+    assert_eq!((world.read("a.txt"), world.git(["rev-parse", "main"])), ("later\n".to_owned(), main));
+    assert!(!world.input("ada", 1).contains("main"));
+}
+
+#[test]
+fn a_bare_repository_and_its_worktrees_share_one_store() {
+    let mut world = World::new();
+    world.config("worktree: {setup: 'echo ran > \"$WORLD/marks/setup\"'}");
+    world.sh("git clone -q --bare . ../bare.git && cd ../bare.git && git worktree add -q ../one trunk && git worktree add -q -b side ../two").ok();
+    world.sh("mv .sw ../one/").ok();
+    world.repo = world.root.join("two");
+    lands(&world, ADD_A_FILE);
+
+    world.await_mark("setup");
+    assert_eq!(world.read("a.txt"), "a\n");
+    assert!(!world.root.join("one/a.txt").exists());
+    for folder in ["../one", "../bare.git", "../bare.git/refs"] {
+        assert_eq!(world.sw(["--project", folder, "status", "--json"]).json()["tasks"][0]["state"], "landed");
+    }
+    world.repo = world.root.join("bare.git");
+    world.sling("bob", "echo b > b.txt", &["--land"]);
+    world.wait(0);
+    assert_eq!(world.read("../one/b.txt"), "b\n");
+}
+
+#[test]
+fn a_submodule_is_filled_for_the_worker_and_its_commit_is_kept() {
+    let world = World::new();
+    world.sh("git init -q ../lib && cd ../lib && echo lib > lib.txt && git add . && git commit -qm Lib").ok();
+    world
+        .sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub && mv ../lib ../gone")
+        .ok();
+    let facts = || world.sh("git rev-parse trunk:lib; cat .git/config").text();
+    let before = facts();
+    lands(world.config("gates: [test -f lib/lib.txt]"), "cp lib/lib.txt a.txt");
+    assert_eq!((world.read("a.txt"), facts()), ("lib\n".to_owned(), before));
+
+    world.sling("bob", "cd lib; echo new > lib.txt; git commit -qam New", &["--land"]);
+    world.wait(0);
+    let recorded = world.git(["rev-parse", "trunk:lib"]);
+    assert_eq!(world.git(["-C", "lib", "show", &format!("{recorded}:lib.txt")]), "new");
+}
+
+#[test]
+fn the_repositorys_hooks_run_and_its_config_is_unchanged() {
+    let world = World::new();
+    hook(&world, ".husky/pre-commit", "! git diff --cached | grep TODO || { echo no TODOs please; exit 1; }");
+    world.sh("git add .husky && git commit -qnm Hooks && git config core.hooksPath .husky").ok();
+    let config = world.read(".git/config");
+    lands(&world, "if [ $TURN = 1 ]; then echo TODO; else echo finished; fi > a.txt");
+    world.sw(["clean", "--all"]).ok();
+
+    assert!(world.input("ada", 2).contains("no TODOs please"));
+    assert_eq!((world.read("a.txt"), world.read(".git/config")), ("finished\n".to_owned(), config));
+}
+
+#[test]
+fn a_hook_that_rejects_everything_fails_the_task_and_loses_nothing() {
+    let world = World::new();
+    hook(&world, ".git/hooks/pre-commit", "echo never; exit 1");
+    world.config("gate_retries: 1").sling("ada", ADD_A_FILE, &[]);
+    world.wait(1);
+    world.expect("ada", "failed", "never");
+    let saved = world.git(["for-each-ref", "--count=1", "--format=%(refname)", "refs/sw/saved"]);
+    assert_eq!(world.git(["show", &format!("{saved}:a.txt")]), "a");
+}
+
+#[test]
+fn a_signer_that_fails_is_named_and_the_work_goes_on_once_it_is_mended() {
+    let world = World::new();
+    world.sh("git config commit.gpgsign true && git config gpg.program false").ok();
+    world.sling("ada", ADD_A_FILE, &[]);
+    world.wait(3);
+    world.expect("ada", "needs_you", "signing");
+
+    world.git(["config", "commit.gpgsign", "false"]);
+    world.sw(["sling", "ada"]).ok();
+    world.wait(0);
+    assert_eq!((world.git(["show", "sw/ada:a.txt"]), world.turns("ada")), ("a".to_owned(), 1));
+}
+
+#[test]
+fn no_git_identity_is_needed() {
+    let world = World::new();
+    world.write("../home/.gitconfig", "[user]\nuseConfigOnly = true\n");
+    lands(&world, "echo a > a.txt; git add -A; git commit -qm Mine; echo b > b.txt");
+    assert_eq!(world.read("a.txt") + &world.read("b.txt"), "a\nb\n");
+}
+
+#[test]
+fn variables_that_point_elsewhere_reach_no_child() {
+    let world = World::new();
+    world.sh("git init -q ../other && cd ../other && echo x > x && git add x").ok();
+    let other = || world.sh("cd ../other; find . -type f -exec cksum {} + | sort").text();
+    let before = other();
+    let sees_none = "! env | grep -E \"^(GIT_DIR|GIT_INDEX_FILE|CLAUDECODE)=\"";
+    world.config(&format!("gates: ['{sees_none}']")).script("ada", &format!("{sees_none} || exit 1; echo a > a.txt"));
+    let mut sling = world.command(SW);
+    sling
+        .env("GIT_DIR", world.root.join("other/.git"))
+        .env("GIT_INDEX_FILE", world.root.join("other/.git/index"))
+        .env("CLAUDECODE", "1");
+    world.run(sling.args(["--project", ".", "sling", "add a file", "--name", "ada", "--land"])).ok();
+    world.wait(0);
+    assert_eq!((world.read("a.txt"), other()), ("a\n".to_owned(), before));
+}
+
+#[test]
+fn fifteen_slings_at_once_get_fifteen_worktrees() {
+    let mut world = World::new();
+    world.sh("git clone -q . ../clone").ok();
+    world.repo = world.root.join("clone");
+    world.config("max_workers: 15").script("any", "echo \"$PWD $SW_PORT\" > $SW_AGENT.txt");
+    world.sh("for n in $(seq 15); do sw sling \"task $n\" & jobs=\"$jobs $!\"; done; for job in $jobs; do wait $job || exit 1; done").ok();
+    world.wait(0);
+    world.sw(["merge", "--all"]).ok();
+
+    assert_eq!(world.sh("cat builder-*.txt | sed 's/ [0-9]*$//' | sort -u | wc -l").text().trim(), "15");
+    assert_eq!(world.sh("cat builder-*.txt | sed 's/.* //' | sort -u | wc -l").text().trim(), "15");
+    assert_eq!(world.sw(["log", "--errors"]).text(), "");
+}

@@ -1,0 +1,65 @@
+//! The pool: set-up, copied files, kept folders and reuse.
+
+use crate::support::World;
+
+#[test]
+fn a_reused_worktree_has_the_new_commit_the_kept_folders_and_nothing_else() {
+    let world = World::new();
+    world.commit(".gitignore", "cache\njunk\n");
+    world.config("worktree: {keep: [cache], teardown: 'touch \"$WORLD/marks/torn-$SW_SLOT\"'}");
+    world.sling("ada", "mkdir cache; echo warm > cache/file; echo x > junk; pwd > a.txt", &["--land"]);
+    world.wait(0);
+    world.await_mark("torn-1");
+    let store = rusqlite::Connection::open(world.repo.join(".git/sw/store.db")).unwrap();
+    world.until("the slot is free", || {
+        store.prepare("SELECT 1 FROM slots WHERE state = 'free'").unwrap().exists([]).unwrap()
+    });
+    world.commit("new.txt", "new\n").sling(
+        "bob",
+        "test ! -e junk; { pwd; cat new.txt cache/file; } > b.txt",
+        &["--land"],
+    );
+    world.wait(0);
+
+    assert_eq!(world.read("b.txt"), world.read("a.txt") + "new\nwarm\n");
+}
+
+#[test]
+fn copied_files_and_what_set_up_leaves_are_never_committed() {
+    let world = World::new();
+    world
+        .write(".env", "KEY=hidden\n")
+        .config("gates: [test -f .env -a -f ready]\nworktree: {copy: [.env], setup: touch ready}");
+    world.sling("ada", "wc -l < .env > a.txt; git add -A; git commit -qm All", &[]);
+    world.sling("bob", "echo b > b.txt; git add -f .env b.txt; git commit -qm Forced", &[]);
+    world.sling("cy", "true", &[]);
+    world.wait(1);
+    world.expect("cy", "failed", "Nothing was changed");
+    world.sw(["merge", "--all"]).ok();
+
+    assert_eq!(world.sh("git log --format= --name-only trunk | sort").text(), "README.md\na.txt\nb.txt");
+    assert_eq!(world.read(".env"), "KEY=hidden\n");
+}
+
+#[test]
+fn a_set_up_that_fails_is_shown_and_no_agent_starts() {
+    let world = World::new();
+    world.config("worktree: {setup: 'echo no such package; exit 7'}").sling("ada", "echo a > a.txt", &[]);
+    world.wait(3);
+    world.expect("ada", "needs_you", "no such package");
+    assert_eq!(world.turns("ada"), 0);
+
+    world.config("worktree: {setup: 'true'}").sw(["sling", "ada"]).ok();
+    world.wait(0);
+    assert!(world.input("ada", 1).contains("the task of ada"));
+}
+
+#[test]
+fn what_the_gates_write_is_not_taken_for_the_agents_work() {
+    let world = World::new();
+    world.config("gates: ['echo x > report.txt; echo x >> README.md; grep good a.txt']");
+    world.commit("a.txt", "good enough\n");
+    world.sling("ada", "if [ $TURN = 1 ]; then echo bad; else echo good; fi > a.txt", &[]);
+    world.wait(0);
+    assert_eq!(world.task("ada")["work"]["files"], serde_json::json!(["a.txt"]));
+}
