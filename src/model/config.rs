@@ -41,15 +41,25 @@ pub struct Config {
     pub routing: BTreeMap<Complexity, Route>,
     pub runtimes: BTreeMap<RuntimeName, RuntimeConfig>,
     pub providers: BTreeMap<String, Provider>,
+    #[serde(deserialize_with = "section")]
     pub worktree: WorktreeConfig,
+    #[serde(deserialize_with = "section")]
     pub merge: MergeConfig,
+    #[serde(deserialize_with = "section")]
     pub watchdog: WatchdogConfig,
+    #[serde(deserialize_with = "section")]
     pub budget: BudgetConfig,
+    #[serde(deserialize_with = "section")]
     pub sandbox: SandboxConfig,
     pub notify: Option<String>,
     pub billing: Billing,
     /// How long the events, transcripts and read mail of ended tasks are kept.
     pub retention: Span,
+}
+
+/// A section whose keys have all been commented out is null.
+fn section<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(source: D) -> Result<T, D::Error> {
+    Option::deserialize(source).map(Option::unwrap_or_default)
 }
 
 impl Default for Config {

@@ -221,6 +221,7 @@ fn gate(shift: &Shift, agent: &Agent, base: &CommitId) -> Result<Option<Outcome>
     };
     let Some(first) = run()? else { return Ok(None) };
     let Some(red) = run()? else { return gates.log_flake(&first).map(|()| None) };
+    shift.note(EventKind::Gate, "red twice, so the gates are tried on the base")?;
     if let Err(at_base) = gates.on_commit(base)? {
         let target = &agent.orders.target;
         // If the target has been mended since, the branch only needs to catch up.

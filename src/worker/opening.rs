@@ -10,7 +10,7 @@ use super::prompt;
 use super::runner::Shift;
 use crate::guard::{self, Fence};
 use crate::mail::deliver::Parcel;
-use crate::model::agent::Agent;
+use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::runtime::{Confine, Input, Launch, Memory, Reader, credentials};
 use crate::sys::environment::{self, Changes};
@@ -113,7 +113,12 @@ impl Prompt {
 pub fn record_start(shift: &Shift, pid: u32, mail: Parcel) -> Result<()> {
     let Shift { turn, runtime, .. } = shift;
     mail.delivered(|tx, messages| {
-        tx.update(turn.task, |agent| agent.progress.unconfirmed_mail = messages)?;
+        tx.update(turn.task, |agent| {
+            agent.progress.unconfirmed_mail = messages;
+            // With no conversation to go by, a start that is cut short must be followed by word of that.
+            let keeps_session = runtime.adapter.features().memory == Memory::Session;
+            agent.progress.next.take_if(|cause| *cause == Cause::Start && !keeps_session);
+        })?;
         tx.set_turn_process(turn.id, Some(pid), None)?;
         tx.log(Some(turn.task), EventKind::Started, &format!("{} started (pid {pid})", runtime.name))
     })
