@@ -238,6 +238,9 @@ fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result
         let cause = agent.progress.next.clone().filter(|cause| !matches!(cause, Cause::Recheck | Cause::Reminder));
         agent.reopen(cause.unwrap_or(Cause::Mail));
         tx.save(&agent)?;
+    } else if agent.state == TaskState::NeedsYou && agent.progress.listening {
+        // The scheduler would do the same, but until then the person would be asked what they have just answered.
+        tx.update(agent.task, |agent| agent.queue(Cause::Mail))?;
     }
     if is_resident && letter.from.is_human() {
         tx.reset_spent(agent.task)?;
