@@ -4,6 +4,7 @@
 mod claude;
 mod config;
 mod context;
+mod coordinator_agent;
 mod dispatch;
 mod end_to_end;
 mod hooks;
@@ -17,5 +18,6 @@ mod merge_crash;
 mod merge_history;
 mod repositories;
 mod support;
+mod team;
 mod waking;
 mod worktrees;
