@@ -22,7 +22,7 @@ use crate::project::Project;
 use crate::report::{attention, diff, status};
 use crate::sys::environment;
 use crate::team::sling::{self, Subject, Wishes};
-use crate::team::{self, task, wait};
+use crate::team::{self, review, task, wait};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
 const RESULT_LIMIT: usize = 60_000;
@@ -57,6 +57,7 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<MailSend>("mail_send"),
     Tool::of::<MailCheck>("mail_check"),
     Tool::of::<MailReply>("mail_reply"),
+    Tool::of::<Approve>("approve"),
 ];
 
 impl Tool {
@@ -289,5 +290,21 @@ impl Arguments for MailReply {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
         let sent = send::reply(&mut project, MessageId(self.id), mail::identity()?, self.body)?;
         reply(receipt(&project, &sent)?)
+    }
+}
+
+/// Let a finished task land, or pass a graph's gate; only if the user asked for that. `wait` then says how it went.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Approve {
+    /// A task's id, its agent's name, or a graph's node
+    task: String,
+    /// For the nodes that come after a gate
+    note: Option<String>,
+}
+
+impl Arguments for Approve {
+    fn run(self, project: Project, reply: Reply) -> Result<()> {
+        reply(json!(review::approve(&project, &self.task, self.note.as_deref())?))
     }
 }

@@ -61,7 +61,10 @@ fn the_protocols_own_client_takes_a_task_from_sling_to_landing() {
     let mut client = Client::connect(&world);
     let listed = client.next();
     let names = Vec::from_iter(listed.as_array().unwrap().iter().map(|tool| &tool["name"]));
-    assert_eq!(names, ["sling", "status", "task_show", "diff", "wait", "mail_send", "mail_check", "mail_reply"]);
+    assert_eq!(
+        names,
+        ["sling", "status", "task_show", "diff", "wait", "mail_send", "mail_check", "mail_reply", "approve"]
+    );
     assert_eq!(listed[0]["inputSchema"]["required"], json!(["task"]));
 
     let slung =
@@ -92,6 +95,10 @@ fn the_protocols_own_client_takes_a_task_from_sling_to_landing() {
         let complaint = client.call(tool, arguments).unwrap_err();
         assert!(complaint.contains(cause), "{complaint}");
     }
+
+    client.call("approve", json!({ "task": "ada" })).unwrap();
+    assert_eq!(client.call("wait", json!({ "tasks": ["ada"] })).unwrap()["tasks"][0]["state"], "landed");
+    assert_eq!(world.git(["show", "trunk:a.txt"]), "| blue");
 }
 
 #[test]
