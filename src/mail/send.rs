@@ -217,6 +217,9 @@ fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()
         TaskState::Done | TaskState::Landed if is_from_parent => {
             "send it with `--type assign` to reopen the task".to_owned()
         }
+        TaskState::Landed if letter.from.is_human() => {
+            format!("`sw sling {task} --spec FILE` gives it more to do, with its conversation")
+        }
         _ if letter.from.is_human() || is_from_parent => format!("`sw sling {task}` takes the task up again"),
         _ => "write to your parent, or to `human`, instead".to_owned(),
     };

@@ -355,7 +355,10 @@ fn extend_body(tx: &Tx, task: TaskId, more: Option<&str>) -> Result<()> {
 fn already_slung(agent: &Agent) -> anyhow::Error {
     let Agent { task, name, state, .. } = agent;
     let hint = match state {
-        TaskState::Done => format!("`sw merge {task}` lands it, and `sw nudge {name} TEXT` reopens it"),
+        TaskState::Done if agent.is_ready_to_land() => {
+            format!("`sw merge {task}` lands it, and `sw nudge {name} TEXT` reopens it")
+        }
+        TaskState::Done => format!("`sw nudge {name} TEXT` reopens it"),
         _ => format!("`sw nudge {name} TEXT` writes to it, and `sw stop {name}` stops it"),
     };
     failure(format!("{task} already has the agent {name} ({state})"), hint)

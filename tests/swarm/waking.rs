@@ -143,3 +143,27 @@ fn mail_to_a_stopped_swarm_says_that_it_waits() {
     world.wait(3);
     assert!(world.input("ada", 2).contains("| wake up"));
 }
+
+#[test]
+fn a_follow_up_keeps_the_earlier_work_from_landing_and_one_after_landing_goes_by_sling() {
+    let world = World::new();
+    // The worker's own check is the first run of the gate, and the queue's is the second.
+    let gate = r#"cd "$WORLD/marks"; [ -e checked ] || exec touch checked
+        touch gating; until [ -e sent ]; do sleep 0.02; done"#;
+    world.config(&json!({ "gates": [gate] }).to_string()).sling("ada", "echo $TURN > a.txt", &["--land"]);
+    world.await_mark("gating");
+    world.sw(["nudge", "ada", "not that one"]).ok();
+    world.mark("sent");
+    world.wait(0);
+    assert_eq!(
+        [world.git(["log", "--first-parent", "--format=%h", "trunk"]).lines().count(), world.turns("ada")],
+        [2, 2]
+    );
+    assert_eq!(world.read("a.txt"), "2\n");
+
+    world.sw(["nudge", "ada", "more"]).fails("sw sling t-1 --spec");
+    world.sh("echo 'and a third' | sw sling t-1 --spec -").ok();
+    world.wait(0);
+    assert!(world.input("ada", 3).contains("and a third"));
+    assert_eq!(world.read("a.txt"), "3\n");
+}
