@@ -145,3 +145,12 @@ fn fifteen_slings_at_once_get_fifteen_worktrees() {
     assert_eq!(world.sh("cat builder-*.txt | sed 's/.* //' | sort -u | wc -l").text().trim(), "15");
     assert_eq!(world.sw(["log", "--errors"]).text(), "");
 }
+
+#[test]
+fn branches_are_found_when_their_refs_are_packed() {
+    let world = World::new();
+    world.sh("git branch sw/taken && git branch old/trunk && git commit -q --allow-empty -m Later && git pack-refs --all").ok();
+    world.sw(["sling", "do it", "--name", "taken"]).fails("the branch sw/taken exists");
+    lands(&world, "git log -1 --format=%s > a.txt");
+    assert_eq!(world.read("a.txt"), "Later\n");
+}

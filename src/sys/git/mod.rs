@@ -5,6 +5,7 @@ mod discover;
 mod index;
 mod merge_tree;
 mod objects;
+mod refs;
 mod session;
 mod swap;
 mod worktrees;
@@ -100,7 +101,10 @@ impl Git {
     /// The branch's commit, or `None` if there is no such branch. A name such as `main~1` is no branch.
     pub fn find_branch(&self, branch: &Branch) -> Result<Option<CommitId>> {
         let is_revision = ["~", "^", ":", "..", "@{"].iter().any(|syntax| branch.as_str().contains(syntax));
-        if is_revision { Ok(None) } else { self.resolve(&branch.full_ref()) }
+        if is_revision {
+            return Ok(None);
+        }
+        refs::branch_tip(&self.dir, branch).map_or_else(|| self.resolve(&branch.full_ref()), Ok)
     }
 
     pub fn tip(&self, branch: &Branch) -> Result<CommitId> {
@@ -110,6 +114,9 @@ impl Git {
 
     /// `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<Branch>> {
+        if let Some(branch) = refs::checked_out(&self.dir) {
+            return Ok(Some(branch));
+        }
         let name = self.cmd(["symbolic-ref", "--quiet", "HEAD"]).answer()?;
         Ok(name.as_deref().and_then(|name| name.strip_prefix("refs/heads/")).map(Branch::new))
     }
