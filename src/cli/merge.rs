@@ -94,6 +94,11 @@ pub fn merge(global: &Global, args: Merge) -> Result<ExitCode> {
         branches => Selection::Branches(branches.iter().map(Branch::new).collect()),
     };
     let wanted = requests::to_merge(&project, &selection, &args.how.options())?;
+    for branch in requests::moved_branches(&project, &wanted)? {
+        output::note(&format!(
+            "{branch} has changed since its work was checked; `sw merge --branch {branch}` takes it as it is now"
+        ));
+    }
     if args.dry_run { dry_run(global, &project, &wanted) } else { land(global, &mut project, &wanted, "landed") }
 }
 
@@ -151,10 +156,7 @@ fn land(global: &Global, project: &mut Project, wanted: &[Wanted], verb: &str) -
 }
 
 fn dry_run(global: &Global, project: &Project, wanted: &[Wanted]) -> Result<ExitCode> {
-    let requests: Vec<_> = wanted
-        .iter()
-        .filter_map(|wanted| if let Wanted::New(request) = wanted { Some(request) } else { None })
-        .collect();
+    let requests: Vec<_> = wanted.iter().filter_map(Wanted::request).collect();
     let predictions = preview::predict(project, &requests)?;
     global.print(&json!({"landings": predictions}), |page| {
         let rows = predictions.iter().map(|prediction| {

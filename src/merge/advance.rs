@@ -3,6 +3,7 @@
 //! The order is: record the intent, lock the ref, move the files, move the ref, record the result. The ref's lock
 //! keeps a commit of the user's from coming between, and the ref alone says afterwards whether the move happened.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -10,8 +11,8 @@ use anyhow::{Context, Result};
 use super::checkout::{self, Obstacle, OpenCheckout};
 use super::{repair, verdict};
 use crate::model::event::EventKind;
-use crate::model::ids::{Branch, CommitId, Token};
-use crate::model::landing::{Hold, Intent, Link};
+use crate::model::ids::{CommitId, Token};
+use crate::model::landing::{Hold, Intent, Link, Request};
 use crate::model::text::list;
 use crate::project::Project;
 use crate::sys::environment::{self, Changes};
@@ -19,10 +20,11 @@ use crate::sys::git::{HeldIndex, Swap};
 use crate::sys::{files, process_tree};
 use crate::worker::gates::Gated;
 
-/// Says whether the target moved. If not, something changed meanwhile or an entry has been held.
-pub fn advance(project: &Project, target: &Branch, old: &CommitId, links: &[Link], to: &Gated) -> Result<bool> {
-    let (new, token) = (to.commit().clone(), Token::random());
-    let intent = Intent { target: target.clone(), old: old.clone(), new, links: links.to_vec(), token };
+/// Says whether the request's target moved. If not, something changed meanwhile or an entry has been held.
+pub fn advance(project: &Project, request: &Request, old: &CommitId, links: &[Link], to: &Gated) -> Result<bool> {
+    let (target, checkout, new, token) =
+        (&request.target, request.checkout.clone(), to.commit().clone(), Token::random());
+    let intent = Intent { target: target.clone(), checkout, old: old.clone(), new, links: links.to_vec(), token };
     let is_wanted = project.store.write_quietly(|tx| {
         for link in links {
             if !tx.landing(link.landing)?.state.is_moving() {
@@ -60,8 +62,8 @@ fn swap(project: &Project, intent: &Intent) -> Result<bool> {
     let Intent { target, old, new, links, .. } = intent;
     let git = project.git().with(&marked(intent));
     let swap = Swap::prepare(&git, target, old, new, "sw: land")?;
+    let checkouts = checkout::of_target(&git, &marked(intent), &intent.checkout.path, target)?;
     std::fs::write(prepared_stamp(project), "")?;
-    let checkouts = checkout::of_target(&git, &marked(intent), target)?;
     let indexes = checkouts
         .iter()
         .map(|checkout| HeldIndex::take(&checkout.git, &checkout.git_dir))
@@ -80,8 +82,9 @@ fn swap(project: &Project, intent: &Intent) -> Result<bool> {
 }
 
 /// Holds the entries that something of the user's is in the way of, and says whether there were none.
-pub fn way_is_clear(project: &Project, target: &Branch, old: &CommitId, links: &[Link]) -> Result<bool> {
-    hold_what_is_blocked(project, &checkout::of_target(&project.git(), &Changes::default(), target)?, old, links)
+pub fn way_is_clear(project: &Project, request: &Request, old: &CommitId, links: &[Link]) -> Result<bool> {
+    let checkouts = checkout::of_target(&project.git(), &Changes::default(), &request.checkout.path, &request.target)?;
+    hold_what_is_blocked(project, &checkouts, old, links)
 }
 
 fn hold_what_is_blocked(project: &Project, checkouts: &[OpenCheckout], old: &CommitId, links: &[Link]) -> Result<bool> {
@@ -93,7 +96,7 @@ fn hold_what_is_blocked(project: &Project, checkouts: &[OpenCheckout], old: &Com
         }
         let befores = std::iter::once(old).chain(links.iter().map(|link| &link.commit));
         for (before, link) in befores.zip(links) {
-            let own: std::collections::HashSet<_> =
+            let own: HashSet<_> =
                 git.differences(before, &link.commit)?.into_iter().map(|change| change.path).collect();
             let in_the_way = obstacles.iter().filter(|obstacle| own.contains(&obstacle.incoming));
             let mut in_the_way: Vec<&String> = in_the_way.map(|Obstacle { what, .. }| what).collect();
@@ -132,7 +135,9 @@ fn close(project: &Project, intent: &Intent) -> Result<bool> {
     // Git prunes a commit that never landed after some weeks.
     let is_known = git.resolve(new.as_str())?.is_some();
     let has_landed = is_known && tip.map_or(Ok(false), |tip| git.is_ancestor(new, &tip))?;
-    for checkout in checkout::all(&git, &marked(intent))? {
+    // Nothing is touched before the stamp is made.
+    let checkouts = prepared.map(|_| checkout::all(&git, &marked(intent), &intent.checkout.path)).transpose()?;
+    for checkout in checkouts.unwrap_or_default() {
         HeldIndex::clear_lock(&checkout.git_dir)?;
         if checkout.flag().exists() && is_known && !has_landed {
             repair::roll_back(&checkout, old, new)?;

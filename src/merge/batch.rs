@@ -84,7 +84,7 @@ fn run(queue: Queue, batch: &[Landing]) -> Result<()> {
     }
     if !gates.commands.is_empty() {
         // It is looked at again under the lock. This spares the wait for gates whose result could not be used.
-        if !advance::way_is_clear(project, target, &old, &links)? {
+        if !advance::way_is_clear(project, request, &old, &links)? {
             return Ok(());
         }
         store.write(|tx| {
@@ -99,7 +99,7 @@ fn run(queue: Queue, batch: &[Landing]) -> Result<()> {
     }
     let green = finding.green.as_ref().map_or(0, |(count, _)| *count);
     let stands = match &finding.green {
-        Some((_, gated)) => advance::advance(project, target, &old, &links[..green], gated)
+        Some((_, gated)) => advance::advance(project, request, &old, &links[..green], gated)
             .with_context(|| format!("moving {target}"))?,
         None => project.git().tip(target)? == old,
     };

@@ -1,6 +1,6 @@
 //! Makes a batch into one candidate: a commit for each entry, each on top of the last.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::combine::{Combination, Combined, Combiner};
 use super::commits::{self, Committer};
@@ -50,11 +50,8 @@ pub fn build(queue: Queue, target: &CommitId, batch: &[Landing]) -> Result<Vec<L
                 }
             }
             Ok(Step::ChangesSettings) => {
-                let (task, command) =
-                    (landing.request.task.context("only a task lands unasked")?, landing.request.command());
-                let why = format!(
-                    "it changes sw's own settings in .sw/; read `sw diff {task}`, then approve with `{command}`"
-                );
+                let (look, command) = (landing.diff_command(), landing.request.command());
+                let why = format!("it changes sw's own settings in .sw/; read `{look}`, then approve with `{command}`");
                 store.write(|tx| verdict::hold(tx, landing.id, Hold::Approval, &why))?;
             }
             Err(error) => {

@@ -23,25 +23,39 @@ pub struct Obstacle {
     pub what: String,
 }
 
-/// Every worktree of the repository that is still there.
-pub fn all(repository: &Git, environment: &Changes) -> Result<Vec<OpenCheckout>> {
-    let open = |entry: git::WorktreeEntry| {
-        let location = git::locate(&entry.path).ok()??;
-        // With a separate git dir, git names that dir and not the checkout.
-        let worktree = location.worktree.filter(|_| location.common_dir == repository.dir())?;
-        let is_itself = entry.path.canonicalize().is_ok_and(|path| path == worktree);
-        is_itself.then(|| OpenCheckout {
-            git: Git::at(&worktree).with(environment),
+/// Every worktree of the repository that is still there. `users` is one that is known to be the user's.
+pub fn all(repository: &Git, environment: &Changes, users: &Path) -> Result<Vec<OpenCheckout>> {
+    let open = |path: &Path, branch: &Option<Branch>| {
+        let location = git::locate(path).ok()??;
+        let worktree = location.worktree.filter(|top| path.canonicalize().is_ok_and(|path| path == *top))?;
+        let git = Git::at(&worktree).with(environment);
+        (location.common_dir == repository.dir()).then(|| OpenCheckout {
+            git,
             git_dir: location.git_dir,
-            branch: entry.branch,
+            branch: branch.clone(),
         })
     };
-    Ok(repository.worktrees()?.into_iter().filter_map(open).collect())
+    let mut checkouts = Vec::new();
+    for entry in repository.worktrees()?.into_iter().filter(|entry| !entry.is_bare) {
+        if entry.path != repository.dir() {
+            checkouts.extend(open(&entry.path, &entry.branch));
+            continue;
+        }
+        // For a submodule, or after `--separate-git-dir`, git names the git dir in place of the main checkout.
+        let configured = repository.config("core.worktree")?.map(|path| repository.dir().join(path));
+        let main =
+            open(configured.as_deref().unwrap_or(users), &entry.branch).filter(|main| main.git_dir == repository.dir());
+        let unknown = || {
+            failure(format!("the main checkout of {} cannot be found", entry.path.display()), "set core.worktree to it")
+        };
+        checkouts.push(main.ok_or_else(unknown)?);
+    }
+    Ok(checkouts)
 }
 
 /// Fails while git is in the middle of something that a move of the target would upset.
-pub fn of_target(repository: &Git, environment: &Changes, target: &Branch) -> Result<Vec<OpenCheckout>> {
-    let mut checkouts = all(repository, environment)?;
+pub fn of_target(repository: &Git, environment: &Changes, users: &Path, target: &Branch) -> Result<Vec<OpenCheckout>> {
+    let mut checkouts = all(repository, environment, users)?;
     for checkout in &checkouts {
         if let Some(operation) = checkout.operation_on(target) {
             let message = format!("a {operation} of {target} is under way in {}", checkout.git.dir().display());

@@ -162,6 +162,9 @@ impl<'a> Combiner<'a> {
         [ours, theirs]: [Entry; 2],
         special: &HashSet<String>,
     ) -> Result<Result<Vec<u8>, String>> {
+        if path.contains(char::REPLACEMENT_CHARACTER) {
+            return Ok(Err("its name is not UTF-8".to_owned()));
+        }
         if special.contains(path) {
             return Ok(Err("its merge driver or filter left a conflict".to_owned()));
         }

@@ -3,10 +3,10 @@
 //! Each runner lists the paths that its agent has changed. Only where two lists meet are the files themselves merged,
 //! in memory, so the cost does not grow with the number of agents who work apart.
 
-use std::collections::{BTreeSet, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 
@@ -25,8 +25,8 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// More than this is generated output, not edits.
 const PATH_LIMIT: usize = 2000;
-/// How many files of other agents one look may merge.
-const MERGE_LIMIT: usize = 200;
+/// How many collisions one agent is told of. Two hundred agents in one file would otherwise drown in mail.
+const WARNING_LIMIT: u32 = 5;
 
 /// Kept by a runner for one turn.
 pub struct Forecast {
@@ -34,12 +34,19 @@ pub struct Forecast {
     next_look: Option<Instant>,
     /// Of the changed files, as they were at the last look.
     fingerprint: u64,
+    /// The pairs of files that have been merged, as they were then.
+    compared: HashSet<u64>,
 }
 
 impl Forecast {
     pub fn new(agent: &Agent) -> Self {
         let takes_part = agent.orders.access.writes() && agent.orders.resolves.is_none();
-        Self { pause: FIRST_PAUSE, next_look: takes_part.then(|| Instant::now() + FIRST_PAUSE), fingerprint: 0 }
+        Self {
+            pause: FIRST_PAUSE,
+            next_look: takes_part.then(|| Instant::now() + FIRST_PAUSE),
+            fingerprint: 0,
+            compared: HashSet::new(),
+        }
     }
 
     pub fn next_look(&self) -> Option<Instant> {
@@ -67,53 +74,69 @@ impl Forecast {
             .filter(|path| !structural::is_lock_file(path))
             .take(PATH_LIMIT)
             .collect();
-        let mut hasher = DefaultHasher::new();
-        for path in &paths {
-            (path, git.dir().join(path).symlink_metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok())
-                .hash(&mut hasher);
-        }
-        if std::mem::replace(&mut self.fingerprint, hasher.finish()) == hasher.finish() {
+        let stamps: Vec<_> = paths.iter().map(|path| (path, stamp(&git.dir().join(path)))).collect();
+        let fingerprint = hash_of(&stamps);
+        if std::mem::replace(&mut self.fingerprint, fingerprint) == fingerprint {
             return Ok(());
         }
         // Whichever of two agents stores its list second sees the other's.
         store.write_quietly(|tx| tx.set_draft(task, &paths))?;
-        let mut allowance = MERGE_LIMIT;
-        for (other, theirs) in store.drafts_unknown_to(task)? {
-            let shared: Vec<&str> = theirs.intersection(&paths).map(String::as_str).take(allowance).collect();
-            if shared.is_empty() {
-                continue;
-            }
+        let mut drafts = store.drafts_unknown_to(task, WARNING_LIMIT)?;
+        drafts.retain(|(_, theirs)| !theirs.is_disjoint(&paths));
+        if drafts.is_empty() {
+            return Ok(());
+        }
+        let special = specially_merged(git, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let mut originals = Originals { git, known: HashMap::new() };
+        for (other, theirs) in drafts {
             let other = store.agent(other)?;
             let (Some(slot), Some(their_base)) = (other.slot, &other.progress.base) else { continue };
-            if other.orders.target != agent.orders.target {
-                continue;
+            let (their_top, mut colliding) = (project.worktree_path(slot)?, Vec::new());
+            let shared = theirs.intersection(&paths).filter(|_| other.orders.target == agent.orders.target);
+            for path in shared.filter(|path| !special.contains(*path)) {
+                let files = [git.dir().join(path), their_top.join(path)];
+                let is_news = self.compared.insert(hash_of(&(&files, files.each_ref().map(|file| stamp(file)))));
+                if is_news && collides(git, path, [originals.of(path, base)?, originals.of(path, their_base)?], &files)?
+                {
+                    colliding.push(path.as_str());
+                }
             }
-            allowance -= shared.len();
-            let (their_top, special): (_, HashSet<String>) =
-                (project.worktree_path(slot)?, specially_merged(git, &shared)?);
-            let mut colliding = Vec::new();
-            for path in shared.into_iter().filter(|path| !special.contains(*path)) {
-                colliding.extend(collides(git, path, base, &their_top, their_base)?.then_some(path));
-            }
-            if !colliding.is_empty() {
-                warn(project, [&agent, &other], &colliding)?;
+            if !colliding.is_empty() && !warn(project, [&agent, &other], &colliding)? {
+                break;
             }
         }
         Ok(())
     }
 }
 
-/// Whether neither git nor the structural tier would merge the two edits.
-fn collides(git: &Git, path: &str, base: &CommitId, their_top: &Path, their_base: &CommitId) -> Result<bool> {
-    let at = |commit: &CommitId| -> Result<Option<Vec<u8>>> {
-        let shown = git.cmd(["cat-file", "--filters", &format!("{commit}:{path}")]).output()?;
-        Ok(shown.succeeded().then_some(shown.stdout))
-    };
-    let on_disk =
-        |top: &Path| Some(top.join(path)).filter(|file| file.is_file()).and_then(|file| std::fs::read(file).ok());
-    let before = at(base)?;
-    let their_before = if their_base == base { before.clone() } else { at(their_base)? };
-    let (ours, theirs) = (on_disk(git.dir()), on_disk(their_top));
+fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
+    file.symlink_metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok()
+}
+
+fn hash_of(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+/// Files as they were checked out. Most agents start from the same few commits, so each is asked of git once.
+struct Originals<'a> {
+    git: &'a Git,
+    known: HashMap<String, Option<Vec<u8>>>,
+}
+
+impl Originals<'_> {
+    fn of(&mut self, path: &str, commit: &CommitId) -> Result<Option<Vec<u8>>> {
+        let name = format!("{commit}:{path}");
+        if !self.known.contains_key(&name) {
+            let shown = self.git.cmd(["cat-file", "--filters", &name]).output()?;
+            self.known.insert(name.clone(), shown.succeeded().then_some(shown.stdout));
+        }
+        Ok(self.known[&name].clone())
+    }
+}
+
+/// Whether neither git nor the structural tier would merge the two edits. Ours comes first in each pair.
+fn collides(git: &Git, path: &str, [before, their_before]: [Option<Vec<u8>>; 2], files: &[PathBuf; 2]) -> Result<bool> {
+    let [ours, theirs] = files.each_ref().map(|file| file.is_file().then(|| std::fs::read(file).ok()).flatten());
     if ours == theirs || ours == before || theirs == their_before {
         return Ok(false);
     }
@@ -121,23 +144,21 @@ fn collides(git: &Git, path: &str, base: &CommitId, their_top: &Path, their_base
     let (before, their_before) = (before.unwrap_or_default(), their_before.unwrap_or_default());
     // An edit that does not carry over to our base is in conflict with the target, and not with us.
     let Ok(theirs) = structural::merge(path, &their_before, &before, &theirs) else { return Ok(false) };
-    Ok(structural::merge(path, &before, &ours, &theirs).is_err() && !merges_by_line(git, [&ours, &before, &theirs])?)
+    // The structural tier declines some edits that git merges, and git comes first.
+    Ok(structural::merge(path, &before, &ours, &theirs).is_err()
+        && !git.merge_texts([&ours, &before, &theirs], &[])?.succeeded())
 }
 
-/// The structural tier declines some edits that git merges, and git comes first.
-fn merges_by_line(git: &Git, versions: [&[u8]; 3]) -> Result<bool> {
-    Ok(git.merge_texts(versions, &[])?.succeeded())
-}
-
-fn warn(project: &Project, pair: [&Agent; 2], paths: &[&str]) -> Result<()> {
+/// Says whether the first of the pair may be told of more.
+fn warn(project: &Project, pair: [&Agent; 2], paths: &[&str]) -> Result<bool> {
     project.store.write(|tx| {
         let both_are_open = tx.task(pair[0].task)?.state.is_open() && tx.task(pair[1].task)?.state.is_open();
         if !both_are_open || !tx.note_collision(pair[0].task, pair[1].task)? {
-            return Ok(());
+            return Ok(true);
         }
         for (to, Agent { name, task, title, .. }) in [(pair[0], pair[1]), (pair[1], pair[0])] {
             let body = format!(
-                "Your changes and those of {name} ({task}: {}) conflict in {}. Whichever lands second will have to be merged by hand.\n\
+                "Your changes and those of {name} ({task}: {}) conflict in {}. Whichever lands second will need its conflict resolved.\n\
                  `sw diff {task}` shows theirs. If you can do your task without those lines, or the same way as they do, change yours; \
                  if you need to agree on something, write to {name}. Otherwise carry on. You will not be told again.",
                 one_line(title, 100),
@@ -146,6 +167,6 @@ fn warn(project: &Project, pair: [&Agent; 2], paths: &[&str]) -> Result<()> {
             mail::send::post(tx, to.task, &mail::send::notice(MessageType::Status, format!("Your changes conflict with {name}'s"), body))?;
             tx.log(Some(to.task), EventKind::Merge, &format!("will conflict with {name} in {}", list(paths)))?;
         }
-        Ok(())
+        Ok(tx.collisions_of(pair[0].task)? < WARNING_LIMIT)
     })
 }

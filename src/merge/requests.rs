@@ -8,7 +8,7 @@ use super::combine::scratch_commit;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, Branch, CommitId};
-use crate::model::landing::{Landing, LandingState, Request};
+use crate::model::landing::{Hold, Landing, LandingState, Request};
 use crate::model::task::TaskState;
 use crate::project::{Project, config};
 use crate::sys::git::Objects;
@@ -31,6 +31,12 @@ pub struct Options {
 pub enum Wanted {
     New(Request),
     HasLanded(Box<Landing>),
+}
+
+impl Wanted {
+    pub fn request(&self) -> Option<&Request> {
+        if let Self::New(request) = self { Some(request) } else { None }
+    }
 }
 
 /// In the order given.
@@ -96,7 +102,8 @@ fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
     let held = last.as_ref().filter(|last| last.state == LandingState::Held);
     let was_undone =
         last.as_ref().is_some_and(|last| last.request.undoes.is_some() && last.state == LandingState::Landed);
-    let may_land = *state == TaskState::Done || held.is_some() || (was_undone && *state == TaskState::Stopped);
+    let may_land =
+        matches!(state, TaskState::Done | TaskState::NeedsYou) || (was_undone && *state == TaskState::Stopped);
     let Some(mut request) = Request::for_agent(agent, false).filter(|_| may_land && agent.orders.resolves.is_none())
     else {
         return Err(match state {
@@ -117,25 +124,62 @@ fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
     Ok(Wanted::New(request))
 }
 
-/// An agent's branch stands for its task, as long as it holds just the work that was checked.
+/// Each branch's commit and that commit's subject. A name that is no branch is left out.
+fn tips_of<'a>(
+    project: &Project,
+    branches: impl Iterator<Item = &'a Branch>,
+) -> Result<HashMap<Branch, (CommitId, String)>> {
+    let query = project.git().cmd(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(subject)"]);
+    let read = |line: &str| {
+        let mut fields = line.splitn(3, ' ');
+        Some((Branch::new(fields.next()?), (CommitId::new(fields.next()?), fields.next()?.to_owned())))
+    };
+    Ok(query.args(branches.map(Branch::full_ref)).text()?.lines().filter_map(read).collect())
+}
+
+/// Whether the branch is the place where a person resolves the request's conflict.
+fn is_being_resolved(project: &Project, request: &Request) -> Result<bool> {
+    Ok(project.store.rival_of(request)?.is_some_and(|entry| matches!(entry.course.hold, Some(Hold::Conflict(_)))))
+}
+
+/// The branches of those tasks that have been changed since their work was checked.
+pub fn moved_branches(project: &Project, wanted: &[Wanted]) -> Result<Vec<Branch>> {
+    let of_tasks: Vec<&Request> =
+        wanted.iter().filter_map(Wanted::request).filter(|request| request.task.is_some()).collect();
+    if of_tasks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (tips, mut moved) = (tips_of(project, of_tasks.iter().map(|request| &request.branch))?, Vec::new());
+    for request in of_tasks {
+        if tips.get(&request.branch).is_some_and(|(tip, _)| *tip != request.tip)
+            && !is_being_resolved(project, request)?
+        {
+            moved.push(request.branch.clone());
+        }
+    }
+    Ok(moved)
+}
+
+/// A finished agent's branch stands for its task, with any commits that have been added to it.
+fn as_task(project: &Project, branch: &Branch, tip: &CommitId) -> Result<Option<Request>> {
+    let name = branch.as_str().strip_prefix("sw/").map(AgentName::new);
+    let agent = name.map(|name| project.store.agent_named(&name)).transpose()?.flatten();
+    let Some(Wanted::New(request)) = agent.and_then(|agent| of_task(project, &agent).ok()) else { return Ok(None) };
+    if is_being_resolved(project, &request)? {
+        return Ok(Some(request));
+    }
+    Ok(project.git().is_ancestor(&request.tip, tip)?.then(|| Request { tip: tip.clone(), ..request }))
+}
+
 fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) -> Result<Vec<Wanted>> {
-    let (git, checkout) = (project.git(), project.checkout()?);
-    let config = config::load(&checkout)?;
-    let format = "--format=%(refname) %(objectname) %(subject)";
-    let listing = git.cmd(["for-each-ref", format]).args(branches.iter().map(Branch::full_ref)).text()?;
-    let tips: HashMap<&str, &str> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
+    let checkout = project.checkout()?;
+    let (config, tips) = (config::load(&checkout)?, tips_of(project, branches.iter())?);
     let mut target = into.cloned();
     let mut wanted = Vec::new();
     for branch in branches {
-        let found = tips.get(branch.full_ref().as_str()).and_then(|rest| rest.split_once(' '));
-        let (tip, subject) = found
-            .ok_or_else(|| failure(format!("there is no branch named {branch}"), "`git branch` lists the branches"))?;
-        let name = branch.as_str().strip_prefix("sw/").map(AgentName::new);
-        let agent = name.map(|name| project.store.agent_named(&name)).transpose()?.flatten();
-        let as_task = agent.and_then(|agent| of_task(project, &agent).ok());
-        if let Some(Wanted::New(request)) =
-            as_task.filter(|task| matches!(task, Wanted::New(request) if request.tip.as_str() == tip))
-        {
+        let missing = || failure(format!("there is no branch named {branch}"), "`git branch` lists the branches");
+        let (tip, subject) = tips.get(branch).ok_or_else(missing)?;
+        if let Some(request) = as_task(project, branch, tip)? {
             wanted.push(Wanted::New(request));
             continue;
         }
@@ -143,8 +187,8 @@ fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) ->
         wanted.push(Wanted::New(Request {
             task: None,
             branch: branch.clone(),
-            title: if subject.is_empty() { branch.to_string() } else { subject.to_owned() },
-            tip: CommitId::new(tip),
+            title: if subject.is_empty() { branch.to_string() } else { subject.clone() },
+            tip: tip.clone(),
             base: None,
             target: target.insert(chosen).clone(),
             checkout: checkout.clone(),

@@ -250,16 +250,12 @@ fn accept(project: &Project, landing: &Landing, resolver: &Agent) -> Result<()> 
     let note = format!("{tier}: {} {deed}\n{summary}", resolver.name).trim_end().to_owned();
     let is_automatic =
         request.automatic || config.merge.auto || author.as_ref().is_some_and(|author| author.orders.land);
-    let look = match author {
-        Some(author) => format!("sw diff {}", author.task),
-        None => format!("git diff {} {}", conflict.other.short(), work.tip.short()),
-    };
     project.store.write(|tx| {
         verdict::change(tx, landing.id, |landing| {
             let notes = structural_note(conflict).filter(|_| tier == Tier::Ai).into_iter().chain([note]);
             verdict::adopt(tx, landing, resolution, notes.collect())?;
             landing.enter(LandingState::Queued, None);
-            (landing.resolver, landing.request.automatic) = (None, is_automatic && request.author().is_some());
+            (landing.resolver, landing.request.automatic) = (None, is_automatic);
             // The work is now the entry's, and must not land a second time as the resolver's.
             let mut resolver = tx.agent(resolver.task)?;
             (resolver.progress.work, resolver.reason) =
@@ -270,6 +266,7 @@ fn accept(project: &Project, landing: &Landing, resolver: &Agent) -> Result<()> 
         if is_automatic {
             return Ok(());
         }
+        let look = tx.landing(landing.id)?.diff_command();
         let why =
             format!("a model ({}) {deed}; read `{look}`, then approve with `{}`", resolver.name, request.command());
         verdict::hold(tx, landing.id, Hold::Approval, &why)

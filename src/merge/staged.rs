@@ -46,18 +46,27 @@ impl Assignment {
         worktree.git().cmd(["reset", "--quiet", "--hard"]).run()?;
         stage(worktree, &self.landing, &self.conflict)
     }
+}
 
-    /// Marks the files as resolved, or else says what is wrong with them.
-    pub fn check(&self, worktree: &Worktree, summary: &str) -> Result<Option<String>> {
-        let faults = match Resolved::in_worktree(worktree, self.landing.incoming().0, &self.conflict)? {
-            Ok(mut resolved) => resolved.losses(summary)?,
-            Err(leftovers) => leftovers,
-        };
-        if !faults.is_empty() {
-            return Ok(Some(format!("The conflict is not resolved:\n- {}", faults.join("\n- "))));
-        }
-        worktree.git().cmd(["add", "--update"]).run().map(|_| None)
+/// What is wrong with an agent's claim, if a conflict was set out in its worktree. A merger's files are marked as
+/// resolved if nothing is.
+pub fn check(project: &Project, agent: &Agent, worktree: &Worktree) -> Result<Option<String>> {
+    let assignment = Assignment::of(project, agent)?;
+    // A task that waited for a person may have been reopened to resolve its conflict itself.
+    let last = project.store.last_landing_of(agent.task)?.filter(|last| last.tier == Some(Tier::Human));
+    let Some(landing) = assignment.as_ref().map(|assignment| &assignment.landing).or(last.as_ref()) else {
+        return Ok(None);
+    };
+    let Some(conflict) = &landing.course.conflict else { return Ok(None) };
+    let faults = match Resolved::in_worktree(worktree, landing.incoming().0, conflict)? {
+        Ok(_) if assignment.is_none() => return Ok(None),
+        Ok(mut resolved) => resolved.losses(agent.progress.summary.as_deref().unwrap_or_default())?,
+        Err(leftovers) => leftovers,
+    };
+    if !faults.is_empty() {
+        return Ok(Some(format!("The conflict is not resolved:\n- {}", faults.join("\n- "))));
     }
+    worktree.git().cmd(["add", "--update"]).run().map(|_| None)
 }
 
 pub fn is_merging(worktree: &Worktree) -> bool {

@@ -10,7 +10,7 @@ use crate::coordinator::control;
 use crate::model::ids::{Branch, CommitId, LandingId, TaskId};
 use crate::model::landing::{Hold, Landing, LandingState, Request, Tier};
 use crate::project::Project;
-use crate::store::{Bell, Tx};
+use crate::store::{Bell, Store, Tx};
 use crate::team::wait::watch;
 
 #[derive(Debug, Serialize)]
@@ -64,7 +64,7 @@ pub fn submit(project: &mut Project, wanted: &[Wanted], mut on_change: impl FnMu
 }
 
 /// The held entry that the request asks for again.
-fn held_twin(store: &crate::store::Store, request: &Request) -> Result<Option<Landing>> {
+fn held_twin(store: &Store, request: &Request) -> Result<Option<Landing>> {
     let is_twin = |Landing { request: held, state, .. }: &Landing| {
         *state == LandingState::Held
             && (&held.tip, &held.target, held.task) == (&request.tip, &request.target, request.task)
@@ -80,9 +80,7 @@ fn progress_by_hand(project: &Project, request: &Request) -> Result<Option<Progr
 
 fn enter(tx: &Tx, request: &Request, progress: Option<Progress>) -> Result<LandingId> {
     if let Some(task) = request.task {
-        let has_work =
-            tx.agent(task)?.progress.work.is_some_and(|work| work.tip == request.tip || request.undoes.is_some());
-        anyhow::ensure!(has_work, "{task} has just been reopened");
+        anyhow::ensure!(tx.agent(task)?.progress.work.is_some(), "{task} has just been reopened");
     }
     let Some(mut landing) = held_twin(tx, request)? else {
         let id = tx.add_landing(request)?;

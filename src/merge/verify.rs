@@ -42,8 +42,8 @@ impl<'a> Resolved<'a> {
         let mut objects = Objects::open(&git)?;
         let result = objects.tree_of(&saved::snapshot(worktree, None, "a resolution")?)?;
         let mut resolved = Self { git, objects, conflict, result, sides: [tip.clone(), conflict.other.clone()] };
-        for path in resolved.paths()? {
-            faults.extend(resolved.versions(&path)?.has_marker().then(|| format!("{path} still has conflict markers")));
+        for path in conflict.paths() {
+            faults.extend(resolved.versions(path)?.has_marker().then(|| format!("{path} still has conflict markers")));
         }
         Ok(if faults.is_empty() { Ok(resolved) } else { Err(faults) })
     }
@@ -65,7 +65,9 @@ impl<'a> Resolved<'a> {
             let parses = |text: &Vec<u8>| structural::parses(&path, text);
             let is_disputed = self.conflict.paths().contains(&path.as_str());
             let is_whole = result.is_some() && sides.iter().all(Option::is_some);
-            if is_whole
+            if versions.has_marker() {
+                faults.push(format!("{path} has conflict markers"));
+            } else if is_whole
                 && parses(&versions.result) == Some(false)
                 && versions.sides.iter().all(|side| parses(side) == Some(true))
             {

@@ -121,6 +121,15 @@ impl Landing {
         }
     }
 
+    /// What a person types to read what would land.
+    pub fn diff_command(&self) -> String {
+        match (self.request.author(), self.incoming()) {
+            (Some(task), _) => format!("sw diff {task}"),
+            (None, (tip, Some(base))) => format!("git diff {} {}", base.short(), tip.short()),
+            (None, (tip, None)) => format!("git diff {}...{}", self.request.target, tip.short()),
+        }
+    }
+
     pub fn enter(&mut self, state: LandingState, reason: Option<String>) {
         (self.course.hold, self.course.behind) = (None, None);
         (self.state, self.reason) = (state, reason);
@@ -213,6 +222,7 @@ pub struct Link {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intent {
     pub target: Branch,
+    pub checkout: Checkout,
     pub old: CommitId,
     pub new: CommitId,
     pub links: Vec<Link>,

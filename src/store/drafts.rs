@@ -9,11 +9,20 @@ use super::{Store, Tx};
 use crate::model::ids::TaskId;
 
 impl Store {
-    /// The drafts of the other open tasks, but for those that this one is known to collide with.
-    pub fn drafts_unknown_to(&self, task: TaskId) -> Result<Vec<(TaskId, BTreeSet<String>)>> {
-        let sql = "SELECT task, paths FROM drafts JOIN tasks ON tasks.id = task
-                   WHERE live AND task != ?1 AND ?1 NOT IN (SELECT value FROM json_each(told))";
-        let rows: Vec<(TaskId, String)> = self.rows(sql, [task], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    /// How many collisions the task's agent has been told of.
+    pub fn collisions_of(&self, task: TaskId) -> Result<u32> {
+        self.value("SELECT count(*) FROM drafts, json_each(told) WHERE task = ?", [task])
+    }
+
+    /// The drafts of the other open tasks that this one is not known to collide with. A task that has been told of
+    /// `limit` collisions takes no more part.
+    pub fn drafts_unknown_to(&self, task: TaskId, limit: u32) -> Result<Vec<(TaskId, BTreeSet<String>)>> {
+        if self.collisions_of(task)? >= limit {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT task, paths FROM drafts JOIN tasks ON tasks.id = task WHERE live AND task != ?1
+                   AND json_array_length(told) < ?2 AND ?1 NOT IN (SELECT value FROM json_each(told))";
+        let rows: Vec<(TaskId, String)> = self.rows(sql, params![task, limit], |row| Ok((row.get(0)?, row.get(1)?)))?;
         rows.into_iter().map(|(task, paths)| Ok((task, serde_json::from_str(&paths)?))).collect()
     }
 }

@@ -78,9 +78,7 @@ impl Tx<'_> {
     pub fn add_landing(&self, request: &Request) -> Result<LandingId> {
         if let Some(rival) = self.rival_of(request)? {
             let Request { tip, target, skip_gates, .. } = &rival.request;
-            let is_same = (tip, target, *skip_gates) == (&request.tip, &request.target, request.skip_gates);
-            // The entry must not lose a person's approval, nor miss one.
-            if is_same && (request.automatic || !rival.request.automatic) {
+            if (tip, target, *skip_gates) == (&request.tip, &request.target, request.skip_gates) {
                 return Ok(rival.id);
             }
             self.withdraw(rival, "a newer request has taken its place".to_owned())?;

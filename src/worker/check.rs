@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::gates::{Gates, Red};
 use super::runner::Shift;
 use super::{prepare, saved};
-use crate::merge::staged::{self, Assignment};
+use crate::merge::staged;
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
 use crate::model::ids::CommitId;
@@ -24,10 +24,7 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
     if let Some(feedback) = return_to_branch(shift, &agent)? {
         return rejected(feedback);
     }
-    if let Some(assignment) = Assignment::of(shift.project, &agent)?
-        && let Some(feedback) =
-            assignment.check(&shift.worktree, agent.progress.summary.as_deref().unwrap_or_default())?
-    {
+    if let Some(feedback) = staged::check(shift.project, &agent, &shift.worktree)? {
         return rejected(feedback);
     }
     if !agent.orders.access.writes() {

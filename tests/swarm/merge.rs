@@ -344,3 +344,17 @@ fn a_sha256_repository_with_no_identity_lands_too() {
         ("0\n1\n2\n3\n4\n5\n6\n", "d/a d/b d/list")
     );
 }
+
+#[test]
+fn a_commit_added_to_a_finished_task_lands_only_with_its_branch() {
+    let world = World::new();
+    for name in ["ada", "bob"] {
+        world.sling(name, "touch $SW_AGENT", &[]);
+        world.wait(0);
+        world.sh(&format!("cd \"$(sw path {name})\" && touch {name}-later && git add . && git commit -qm Later")).ok();
+    }
+    world.sw(["merge", "ada"]).ok().says("sw/ada has changed since its work was checked");
+    world.merge_branches(&["sw/bob"]).ok();
+    world.expect("bob", "landed", "");
+    assert_eq!(world.files_on_trunk(), "README.md ada bob bob-later");
+}

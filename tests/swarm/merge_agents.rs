@@ -175,3 +175,30 @@ fn two_live_workers_are_told_once_of_a_real_conflict_and_no_others_are() {
     world.sw(["mail", "check", "--agent", "bob"]).ok().says("conflict in f.txt.");
     assert_eq!(warnings(), 2);
 }
+
+#[test]
+fn a_task_that_is_reopened_on_its_conflict_cannot_commit_the_markers() {
+    let world = conflict("merge: {auto: true, ai: false}", "");
+    world.wait(3);
+    world
+        .script("ada", &format!("if [ $TURN = 2 ]; then git add -A; else {JOIN}; fi"))
+        .sw(["nudge", "ada", "Resolve it."])
+        .ok();
+    world.wait(0);
+    assert!(world.input("ada", 3).contains("list still has conflict markers"));
+    assert_eq!(world.read("list"), list("ada\nmine"));
+}
+
+#[test]
+fn a_mergers_change_to_the_settings_never_lands_unread() {
+    let world = World::new();
+    world
+        .config("merge: {auto: true}")
+        .commit("list", &list("old"))
+        .write("../next", &list("a"))
+        .branch("a", "cp ../next list");
+    world.commit("list", &list("mine")).script("any", &format!("mkdir .sw; touch .sw/extra; {JOIN}"));
+    world.merge_branches(&["a"]).fails("it changes sw's own settings");
+    assert_eq!(world.files_on_trunk(), "README.md list");
+    world.merge_branches(&["a"]).ok().says("(ai)");
+}

@@ -135,3 +135,25 @@ fn a_checkout_that_fails_halfway_is_put_back() {
     assert_eq!((world.files_on_trunk().as_str(), world.changes().as_str()), ("README.md gone", ""));
     assert!(!world.repo.join("d").exists());
 }
+
+#[test]
+fn a_checkout_whose_git_dir_is_elsewhere_follows_too() {
+    for set_up in ["true", "git config core.worktree \"$PWD\""] {
+        let world = World::new();
+        world.sh(&format!("git init -q --separate-git-dir ../apart.git && {set_up}")).ok();
+        world.branch("a", "echo 1 > a").merge_branches(&["a"]).ok();
+        assert_eq!((world.read("a").as_str(), world.changes().as_str()), ("1\n", ""));
+    }
+}
+
+#[test]
+fn a_linked_worktree_of_a_bare_repository_follows_too() {
+    let world = World::new();
+    world
+        .branch("a", "echo 1 > a")
+        .sh("git clone -q --bare . ../bare.git && git -C ../bare.git worktree add -q ../linked trunk")
+        .ok();
+    let ran =
+        world.sh("cd ../linked && sw merge --branch a; git status --porcelain; cat a; sw coordinator stop > /dev/null");
+    assert!(ran.text().ends_with("(clean)\n1"));
+}
