@@ -3,6 +3,7 @@
 mod agent;
 mod coordinator;
 mod demo;
+mod help;
 mod hooks;
 mod input;
 mod internal;
@@ -22,7 +23,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::guard;
 use crate::project::Project;
@@ -52,6 +54,9 @@ struct Global {
     /// Print data as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
+    /// Print only errors, and the data that a command exists to print
+    #[arg(long, short, global = true, help_heading = "Global options")]
+    quiet: bool,
 }
 
 impl Global {
@@ -104,8 +109,8 @@ enum Command {
     Log(log::Log),
     /// Show tokens and dollars
     Costs(log::Costs),
-    /// Check git, the config, the runtimes, the sandbox and the store
-    Doctor,
+    /// Check the installation, and look for what crashes have left behind
+    Doctor(setup::Doctor),
     /// Connect your own Claude Code sessions to sw
     #[command(subcommand)]
     Hooks(hooks::Command),
@@ -113,6 +118,10 @@ enum Command {
     Mcp,
     /// Merge two edits of one file by its syntax, or decline
     MergeFile(merge::MergeFile),
+    /// Print the script that completes commands, tasks and agents in a shell
+    Completions(help::Completions),
+    /// Write the man pages
+    Man(help::Man),
     /// For an agent: claim that the task is done
     Done(agent::Done),
     /// For an agent: give the task up
@@ -146,11 +155,33 @@ fn run(args: Vec<OsString>) -> Result<ExitCode> {
         _ => {}
     }
     let is_hook = args.iter().any(|arg| ["--inject", "--hook", "guard"].iter().any(|word| arg == word));
-    match Cli::try_parse_from(args) {
-        Ok(cli) => dispatch(cli),
+    help::complete_if_asked();
+    match Cli::command().try_get_matches_from(&args) {
+        Ok(matches) => {
+            let cli = Cli::from_arg_matches(&matches)?;
+            if cli.global.quiet {
+                output::be_quiet(!cli.global.json && only_acts(&matches));
+            }
+            dispatch(cli)
+        }
+        Err(error) if error.kind() == ErrorKind::DisplayHelp => {
+            help::command().try_get_matches_from(args).err().filter(|full| !full.use_stderr()).unwrap_or(error).exit()
+        }
         // From a hook, exit status 2 would drop the agent's prompt or end its turn.
         Err(error) if is_hook && error.use_stderr() => Ok(error.print().map(|()| ExitCode::FAILURE)?),
         Err(error) => error.exit(),
+    }
+}
+
+/// Whether all that the command prints is an account of what it did.
+fn only_acts(matches: &ArgMatches) -> bool {
+    const VERBS: &str = "approve checkpoint clean detach done drop fail init install merge nudge reject reply resume rewind \
+                         run send sling start stop undo uninstall wait";
+    match matches.subcommand() {
+        Some(("mail", sub)) if sub.subcommand_name() == Some("wait") => false,
+        Some((_, sub)) if sub.subcommand().is_some() => only_acts(sub),
+        Some((name, _)) => VERBS.split_whitespace().any(|verb| verb == name),
+        None => false,
     }
 }
 
@@ -182,7 +213,9 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Restore(args) => tidy::restore(global, &args).map(success),
         Command::Log(args) => log::log(global, &args).map(success),
         Command::Costs(args) => log::costs(global, &args).map(success),
-        Command::Doctor => setup::doctor(global),
+        Command::Doctor(args) => setup::doctor(global, &args),
+        Command::Completions(args) => help::completions(&args).map(success),
+        Command::Man(args) => help::man(&args).map(success),
         Command::Hooks(command) => hooks::run(global, command).map(success),
         Command::Mcp => crate::mcp::serve(global.project.as_deref()).map(success),
         Command::Done(args) => agent::done(global, args).map(success),

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -14,6 +15,15 @@ use crate::model::text::printable;
 use crate::sys::stdio;
 
 const HEADING: Style = Style::new().bold();
+
+static HIDES_NOTES: AtomicBool = AtomicBool::new(false);
+static HIDES_PAGES: AtomicBool = AtomicBool::new(false);
+
+/// Silences notes, and with `wholly` all text on stdout too.
+pub fn be_quiet(wholly: bool) {
+    HIDES_NOTES.store(true, Ordering::Relaxed);
+    HIDES_PAGES.store(wholly, Ordering::Relaxed);
+}
 
 /// Text for stdout, written in one piece.
 #[derive(Default)]
@@ -92,7 +102,7 @@ impl Page {
     }
 
     pub fn print(&self) -> Result<()> {
-        Ok(stdio::write_out(&self.text)?)
+        if HIDES_PAGES.load(Ordering::Relaxed) { Ok(()) } else { Ok(stdio::write_out(&self.text)?) }
     }
 }
 
@@ -128,7 +138,9 @@ fn to_stderr(label: &str, colour: AnsiColor, text: &str) {
 }
 
 pub fn note(text: &str) {
-    to_stderr("note", AnsiColor::Yellow, text);
+    if !HIDES_NOTES.load(Ordering::Relaxed) {
+        to_stderr("note", AnsiColor::Yellow, text);
+    }
 }
 
 /// The one place where an error is printed and given its exit status.

@@ -40,8 +40,18 @@ pub fn init(global: &Global) -> Result<()> {
     })
 }
 
-pub fn doctor(global: &Global) -> Result<ExitCode> {
-    let checks = doctor::examine(&global.project()?)?;
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// End leftover processes, forget deleted worktrees and restart a coordinator that crashed
+    #[arg(long)]
+    fix: bool,
+}
+
+pub fn doctor(global: &Global, args: &Doctor) -> Result<ExitCode> {
+    if args.fix {
+        crate::team::require_person("doctor --fix")?;
+    }
+    let checks = doctor::examine(&global.project()?, args.fix)?;
     global.print(&json!({ "checks": checks }), |page| {
         page.table(
             "",

@@ -17,10 +17,6 @@ use crate::team::sling::{self, Subject, Wishes};
 use crate::team::{self, task};
 
 #[derive(Args)]
-#[command(after_help = "Examples:
-  sw sling \"add a --verbose flag\"
-  sw sling \"review the flag\" --capability reviewer --after t-1
-  sw sling --from TODO.md --land")]
 pub struct Sling {
     /// What to do, in more than one word; or the id of a task to start or to take up again
     #[arg(required_unless_present = "from")]

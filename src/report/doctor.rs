@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::leftovers;
+use crate::model::config::Config;
 use crate::model::failure::describe;
 use crate::project::{Project, config, roles};
 use crate::runtime::{Runtime, credentials};
-use crate::store::SlotState;
-use crate::sys::sandbox;
+use crate::sys::process::Cmd;
+use crate::sys::{environment, sandbox};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -28,7 +30,8 @@ pub struct Check {
     pub detail: String,
 }
 
-pub fn examine(project: &Project) -> Result<Vec<Check>> {
+/// With `fix`, leftovers that hold no work are put right.
+pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
     let mut checks = Vec::new();
     let mut check = |name: &str, if_bad: Health, found: Result<String>| {
         let (health, detail) = found.map_or_else(|error| (if_bad, describe(&error)), |detail| (Health::Ok, detail));
@@ -41,7 +44,9 @@ pub fn examine(project: &Project) -> Result<Vec<Check>> {
     check(
         "store",
         Health::Error,
-        damage.map_or(Ok("sound".to_owned()), |damage| Err(anyhow::anyhow!("damaged: {damage}"))),
+        damage.map_or(Ok("sound".to_owned()), |damage| {
+            Err(anyhow::anyhow!("damaged ({damage}); stop the coordinator and restore a backup"))
+        }),
     );
     let support = sandbox::support();
     check(
@@ -49,13 +54,16 @@ pub fn examine(project: &Project) -> Result<Vec<Check>> {
         Health::Warning,
         if support.is_available() { Ok(support.to_string()) } else { Err(anyhow::anyhow!("{support}")) },
     );
-    for (slot, _) in project.store.slots_in(SlotState::Stuck)? {
-        let path = project.worktree_path(slot)?;
-        check(
-            "worktree",
-            Health::Warning,
-            Err(anyhow::anyhow!("{} could not be saved; look at it, then run `sw clean`", path.display())),
-        );
+    let tmux = Cmd::new("tmux").arg("-V").text();
+    check("tmux", Health::Warning, tmux.map_err(|_| anyhow::anyhow!("not found; install it to use `sw attach`")));
+    for leftover in leftovers::find(project)? {
+        let is_fixed = fix && leftover.fix(project)?;
+        let found = if is_fixed {
+            Ok(format!("fixed: {leftover}"))
+        } else {
+            Err(anyhow::anyhow!("{leftover}; {}", leftover.remedy()))
+        };
+        check("leftover", Health::Warning, found);
     }
 
     let checkout = project.checkout()?;
@@ -79,16 +87,28 @@ pub fn examine(project: &Project) -> Result<Vec<Check>> {
     let routes = config.capabilities.values().chain(config.routing.values()).chain(&config.fallback);
     let runtimes: BTreeSet<_> = routes.filter_map(|route| route.runtime.as_ref()).chain([&config.runtime]).collect();
     for name in runtimes {
-        let found = Runtime::find(&config, &checkout, name).map(|runtime| {
-            let billing =
-                if credentials::on_subscription(&config, runtime.adapter) { ", on a subscription" } else { "" };
-            format!("{}{billing}", runtime.program.display())
-        });
-        check(&format!("runtime {name}"), Health::Error, found);
+        let runtime = Runtime::find(&config, &checkout, name);
+        let login = runtime.as_ref().ok().and_then(|runtime| login(&config, runtime));
+        check(&format!("runtime {name}"), Health::Error, runtime.map(|runtime| runtime.program.display().to_string()));
+        if let Some(login) = login {
+            check(&format!("login {name}"), Health::Warning, login);
+        }
     }
     for (name, provider) in &config.providers {
         let found = credentials::gateway(&config, Some(&format!("{name}/")));
         check(&format!("provider {name}"), Health::Error, found.map(|_| provider.base_url.clone()));
     }
     Ok(checks)
+}
+
+/// How the runtime will pay, as far as that can be told without calling a model. `None` if sw knows of no key for it.
+fn login(config: &Config, runtime: &Runtime) -> Option<Result<String>> {
+    let keys = runtime.adapter.api_keys();
+    let first = keys.first()?;
+    if credentials::on_subscription(config, runtime.adapter) {
+        return Some(Ok("a subscription".to_owned()));
+    }
+    let found = keys.iter().find(|key| environment::get(key).is_some()).map(|key| format!("the key in {key}"));
+    let program = runtime.program.display();
+    Some(found.ok_or_else(|| anyhow::anyhow!("no login or key was found; run {program} and log in, or set {first}")))
 }

@@ -3,4 +3,5 @@
 pub mod attention;
 pub mod diff;
 pub mod doctor;
+mod leftovers;
 pub mod status;

@@ -4,6 +4,7 @@
 mod claude;
 mod config;
 mod context;
+mod conventions;
 mod coordinator_agent;
 mod dispatch;
 mod end_to_end;
