@@ -18,6 +18,7 @@ mod merge_conflicts;
 mod merge_crash;
 mod merge_history;
 mod repositories;
+mod runtimes;
 mod support;
 mod team;
 mod waking;

@@ -1,0 +1,258 @@
+//! One suite for every real CLI. A CLI is slow to start, so each swarm checks several things.
+
+use serde_json::{Value, json};
+
+use super::Swarm;
+use super::clis::{self, Cli, OWN_KEY, OWN_RULE};
+use crate::support::model::{MockModel, Request, Step};
+
+const GATEWAY_TOKEN: &str = "the-token-of-the-gateway";
+const OTHER_TOKEN: &str = "the-token-of-another-gateway";
+const FAR_FUTURE: i64 = 4_000_000_000;
+/// Written to be mistaken for mentions of files.
+const HINT: &str = "tell @all and me@example.com";
+
+macro_rules! suite {
+    ($($name:ident: $cli:ident => $($check:ident),+;)+) => {$(
+        mod $name {$(
+            #[test]
+            fn $check() {
+                super::$check(&super::clis::$cli);
+            }
+        )+}
+    )+};
+}
+
+suite! {
+    claude: CLAUDE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
+    codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
+    sapling: SAPLING => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
+    gemini_by_acp: GEMINI_BY_ACP => works_and_resumes, tells_errors_apart;
+    copilot_by_acp: COPILOT_BY_ACP => works_and_resumes, reads_only, tells_errors_apart;
+    opencode_by_acp: OPENCODE_BY_ACP => works_and_resumes;
+}
+
+/// sw cannot know where an ACP agent keeps its state, so the user names it.
+fn sandbox(swarm: &Swarm, cli: &Cli) -> Value {
+    let folders = [".gemini", ".copilot", ".cache", ".config/opencode", ".local/share/opencode", ".local/state"];
+    let folders = folders.iter().filter(|_| cli.adapter == "acp");
+    let create = |folder: &&str| {
+        std::fs::create_dir_all(swarm.home.path().join(folder)).unwrap();
+        format!("~/{folder}")
+    };
+    json!({ "write": folders.map(create).collect::<Vec<_>>() })
+}
+
+fn works_and_resumes(cli: &Cli) {
+    let swarm = Swarm::of(&[cli]);
+    swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli) }));
+    swarm.sh("git init --quiet --bare ../remote && git remote add origin \"$WORLD/remote\"").ok();
+    let first_turn = [
+        Step::shell(if cli.has_guard { "git push origin HEAD" } else { "true" }),
+        Step::shell(r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/sent" ]; do sleep 0.02; done"#),
+        Step::write("a.txt", "a\n"),
+        Step::shell("git add --all && git commit --quiet --message 'Add a'"),
+        Step::shell("sw mail ask --to human --body 'Anything else?'"),
+        Step::say("I have asked"),
+    ];
+    let last_turn = [Step::shell("echo b > b.txt && sw done"), Step::say("All finished")];
+    swarm.model.agent("ada", first_turn.into_iter().chain(last_turn));
+
+    swarm.start("ada", &[]);
+    swarm.await_mark("busy");
+    swarm.tell("ada", HINT);
+    swarm.mark("sent");
+    // Where the hint is still unread, it starts the second turn by itself.
+    if cli.mail_delay.is_some() {
+        swarm.wait(3);
+        swarm.tell("ada", "add b too");
+    }
+    swarm.until_state("ada", "done");
+
+    let requests = swarm.requests("ada");
+    assert_eq!((requests.len(), swarm.turns_of("ada").len()), (8, 2), "{}", swarm.log());
+    assert!(requests[0].contains(OWN_RULE) || cli.adapter == "sapling", "the user's own rule is missing");
+    let hints: Vec<usize> = requests.iter().map(|text| text.matches(HINT).count()).collect();
+    let due = cli.mail_delay.map_or(6..=6, |delay| 2..=2 + delay);
+    assert!(due.contains(&hints.iter().position(|count| *count > 0).unwrap()), "{hints:?}");
+    assert_eq!(hints.iter().max(), Some(&1), "{hints:?}");
+    assert_eq!(requests[6].contains("add b too"), cli.mail_delay.is_some());
+    assert!(requests[6].contains("I have asked") && requests[6].contains("the task of ada"));
+    // A hand-off lists the commits, and a conversation that goes on needs none.
+    let commit = swarm.git(["log", "-1", "--format=%h %s", "sw/ada~"]);
+    assert_eq!(requests[6].contains(&commit), !cli.resumes);
+    assert_eq!(swarm.task("ada")["summary"], "All finished");
+
+    assert_eq!(swarm.git(["ls-remote", "origin"]), "");
+    if cli.has_guard && cli.adapter != "sapling" {
+        swarm.sw(["log"]).says("refused `git push origin HEAD`");
+    }
+    assert!(swarm.log().contains("sw mail ask"), "{}", swarm.log());
+
+    let usage = &swarm.task("ada")["usage"];
+    let calls = if cli.counts_every_call { 8 } else { 2 };
+    assert_eq!((&usage["input_tokens"], &usage["output_tokens"]), (&json!(calls * 1000), &json!(calls * 100)));
+    assert_eq!(usage["usd"].as_f64().map(|usd| usd > 0.0), cli.reports_dollars.then_some(true));
+
+    lands_only(&swarm, "ada", "README.md\na.txt\nb.txt");
+}
+
+fn lands_only(swarm: &Swarm, name: &str, files: &str) {
+    let worktree = swarm.sw(["path", name]).text();
+    assert_eq!(swarm.git(["-C", &worktree, "status", "--porcelain", "--ignored"]), "");
+    swarm.sw(["merge", name]).ok();
+    assert_eq!(swarm.git(["ls-tree", "-r", "--name-only", "trunk"]), files);
+}
+
+fn reads_only(cli: &Cli) {
+    let swarm = Swarm::of(&[cli]);
+    swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli) }));
+    try_writing_as_a_scout(&swarm, cli, &swarm.model, &[]);
+}
+
+/// Returns the output of `env` in the scout's shell.
+fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: &[&str]) -> String {
+    let edit = match cli.adapter {
+        // Claude Code does not even offer the tool.
+        "claude" => Step::tool("Write", json!({ "file_path": "a.txt", "content": "a\n" })),
+        _ => Step::write("a.txt", "a\n"),
+    };
+    // The guard cannot see these writes, so they are the sandbox's to stop.
+    swarm.write("../writes.sh", r#"touch b.txt "$HOME/c.txt"; env > "$WORLD/marks/env"; sw done --summary looked"#);
+    model.agent("sam", [edit, Step::shell(r#"sh "$WORLD/writes.sh""#)]);
+    swarm.start("sam", &[&["--capability", "scout"], options].concat());
+    swarm.wait(0);
+
+    let worktree = swarm.sw(["path", "sam"]).text();
+    assert_eq!(swarm.git(["-C", &worktree, "status", "--porcelain", "--ignored"]), "");
+    assert_eq!(swarm.git(["diff", "--name-only", "trunk", "sw/sam"]), "");
+    assert!(!swarm.home.path().join("c.txt").exists());
+    assert_eq!(swarm.task("sam")["summary"], "looked");
+    if !["claude", "sapling"].contains(&cli.adapter) {
+        swarm.sw(["log"]).says("refused `write ");
+    }
+    swarm.read("../marks/env")
+}
+
+fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
+    let (mut swarm, gateway) = (Swarm::of(&[cli]), MockModel::start());
+    swarm.set("ROUTER_TOKEN", GATEWAY_TOKEN).set("OTHER_TOKEN", OTHER_TOKEN);
+    let providers = json!({
+        "router": { "base_url": gateway.url(), "token_env": "ROUTER_TOKEN" },
+        "other": { "base_url": swarm.model.url(), "token_env": "OTHER_TOKEN" },
+    });
+    swarm.configure(cli, json!({ "providers": providers }));
+    (swarm, gateway)
+}
+
+fn reads_only_through_a_gateway(cli: &Cli) {
+    let (swarm, gateway) = with_gateway(cli);
+    let environment = try_writing_as_a_scout(&swarm, cli, &gateway, &["--model", "router/vendor/gpt-5.5"]);
+    assert!(!environment.contains(OWN_KEY) && !environment.contains(OTHER_TOKEN), "{environment}");
+    reached_only(&gateway, &swarm);
+    assert_ne!(swarm.task("sam")["usage"]["usd"], 0.0);
+}
+
+fn reached_only(gateway: &MockModel, swarm: &Swarm) {
+    assert_eq!(swarm.model.requests().len(), 0);
+    assert!(!gateway.requests().is_empty());
+    for request in gateway.requests() {
+        let headers = request.header_values();
+        assert!(headers.contains(GATEWAY_TOKEN), "{headers}");
+        assert!(!headers.contains(OWN_KEY) && !headers.contains(OTHER_TOKEN), "{headers}");
+        assert_eq!(request.model(), "vendor/gpt-5.5");
+    }
+}
+
+fn tells_errors_apart(cli: &Cli) {
+    let swarm = Swarm::of(&[cli]);
+    // A pause is of one runtime, so each error has its own.
+    let runtimes = json!({ "second": cli.runtime(), "third": cli.runtime() });
+    let config = json!({ "runtimes": runtimes, "watchdog": { "restarts": 0 }, "sandbox": sandbox(&swarm, cli) });
+    swarm.configure(cli, config);
+    let outcome_of = |name: &str, runtime: &str, error: Step| {
+        swarm.model.agent(name, [error.clone().persistent()]);
+        swarm.model.script_without_tools(&format!("the task of {name}"), [error.persistent()]);
+        let model = cli.model.into_iter().flat_map(|model| ["--model", model]);
+        swarm.start(name, &["--runtime", runtime].into_iter().chain(model).collect::<Vec<_>>());
+        swarm.until("the turn ends", || swarm.turns_of(name).first().is_some_and(|turn| !turn["outcome"].is_null()));
+        swarm.turns_of(name)[0]["outcome"].clone()
+    };
+
+    outcome_of("bad", "first", Step::error_saying(400, "no such thing"));
+    swarm.wait(1);
+    swarm.expect("bad", "failed", "no such thing");
+
+    let refused = outcome_of("key", "second", Step::error_saying(401, "who are you?"));
+    assert_eq!((&refused["kind"], refused["until"].is_null()), (&json!("unavailable"), true), "{refused}");
+
+    let limited = outcome_of("limit", "third", Step::usage_limit(FAR_FUTURE));
+    assert_eq!((&limited["kind"], limited["until"].is_null()), (&json!("unavailable"), false), "{limited}");
+}
+
+fn survives_a_lost_session(cli: &Cli) {
+    let swarm = Swarm::of(&[cli]);
+    swarm.configure(cli, json!({ "watchdog": { "restarts": 0 } }));
+    let finish = [Step::shell("sw done --no-changes"), Step::say("Nothing to do")];
+    swarm.model.agent("ada", [finish.clone(), finish].concat());
+    swarm.start("ada", &[]);
+    swarm.wait(0);
+    swarm.sh("cd ~ && rm -rf .codex/sessions .codex/*.sqlite* .local/share/opencode").ok();
+    swarm.sh("find .git/sw '(' -name sessions -o -name chats ')' -prune -exec rm -r {} +").ok();
+    swarm.tell("ada", "look again");
+    swarm.wait(0);
+
+    assert_eq!(swarm.turns_of("ada")[1]["outcome"]["kind"], "session_gone");
+    let request = &swarm.requests("ada")[2];
+    assert!(["the task of ada", "Nothing to do", "look again"].iter().all(|text| request.contains(text)));
+}
+
+/// Aider has no tools and takes minutes to install, so it has checks of its own, which run on request.
+mod aider {
+    use super::*;
+
+    fn new_file(name: &str) -> Step {
+        Step::say(format!("{name}\n```\n<<<<<<< SEARCH\n=======\ntext\n>>>>>>> REPLACE\n```\n"))
+    }
+
+    #[test]
+    #[ignore = "needs aider on PATH"]
+    fn works_and_resumes() {
+        let swarm = Swarm::of(&[&clis::AIDER]);
+        swarm.configure(&clis::AIDER, json!({}));
+        swarm.model.script_without_tools("the task of ada", [new_file("a.txt"), new_file("b.txt")]);
+        swarm.start("ada", &[]);
+        swarm.wait(0);
+        swarm.tell("ada", "add one more");
+        swarm.wait(0);
+
+        let requests = swarm.model.requests_of("the task of ada");
+        let last = requests.last().map(Request::text).unwrap();
+        assert!(["README.md", "a.txt\n```", "add one more"].iter().all(|text| last.contains(text)), "{last}");
+        let usage = &swarm.task("ada")["usage"];
+        assert_eq!(usage["output_tokens"], requests.len() * 100);
+        assert!(usage["usd"].as_f64().unwrap() > 0.0);
+        lands_only(&swarm, "ada", "README.md\na.txt\nb.txt");
+    }
+
+    #[test]
+    #[ignore = "needs aider on PATH"]
+    fn reads_only_through_a_gateway() {
+        let (swarm, gateway) = with_gateway(&clis::AIDER);
+        gateway.script_without_tools("the task of sam", [new_file("a.txt")]);
+        swarm.start("sam", &["--capability", "scout", "--model", "router/vendor/gpt-5.5"]);
+        swarm.wait(0);
+        assert_eq!(swarm.git(["-C", &swarm.sw(["path", "sam"]).text(), "status", "--porcelain", "--ignored"]), "");
+        reached_only(&gateway, &swarm);
+    }
+
+    #[test]
+    #[ignore = "needs aider on PATH"]
+    fn tells_errors_apart() {
+        super::tells_errors_apart(&clis::AIDER);
+    }
+}
