@@ -52,6 +52,8 @@ impl Adapter for Acp {
             prompt: launch.prompt.to_owned(),
             agent: Value::Null,
             last_piece: String::new(),
+            counted: Usage::default(),
+            refusal: None,
             calls: HashMap::new(),
         };
         let hello = Stage::Initialize.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
@@ -97,11 +99,18 @@ struct Client {
     /// The answer to `initialize`.
     agent: Value,
     last_piece: String,
+    counted: Usage,
+    /// Why the guard refused the latest tool call.
+    refusal: Option<String>,
     /// What is known of the tool calls that are under way, by id.
     calls: HashMap<String, Value>,
 }
 
 impl Dialect for Client {
+    fn refused(&mut self, reason: &str) {
+        self.refusal = Some(reason.to_owned());
+    }
+
     fn event(&mut self, message: &Value, report: &mut Report) {
         let (id, params) = (&message["id"], &message["params"]);
         match message["method"].as_str() {
@@ -113,7 +122,7 @@ impl Dialect for Client {
                 report.signal(Signal::Send(encode(json!({ "id": id, "error": error }))));
             }
             None if *id == self.awaited as u8 => match message.get("error") {
-                Some(error) => report.end(Err(self.refused(error))),
+                Some(error) => report.end(Err(self.ending_of(error))),
                 None => self.answered(&message["result"], report),
             },
             _ => {}
@@ -152,15 +161,20 @@ impl Client {
             }
             _ => {
                 report.session(session.as_deref().filter(|_| self.agent["agentCapabilities"]["loadSession"] == true));
-                let prompt = json!([{ "type": "text", "text": self.prompt }]);
-                (Stage::Prompt, "session/prompt", json!({ "sessionId": session, "prompt": prompt }))
+                self.awaited = Stage::Prompt;
+                return self.say(&self.prompt, report);
             }
         };
         self.awaited = stage;
         report.signal(Signal::Send(stage.request(method, params)));
     }
 
-    fn refused(&self, error: &Value) -> Ending {
+    fn say(&self, text: &str, report: &mut Report) {
+        let params = json!({ "sessionId": self.session, "prompt": [{ "type": "text", "text": text }] });
+        report.signal(Signal::Send(Stage::Prompt.request("session/prompt", params)));
+    }
+
+    fn ending_of(&self, error: &Value) -> Ending {
         let (code, message) = (error["code"].as_i64(), text(&error["message"]));
         match self.awaited {
             _ if code == Some(AUTHENTICATION_REQUIRED) => {
@@ -192,6 +206,7 @@ impl Client {
     /// Some agents announce a call before they know its input, so it is reported at its end.
     fn tool_updated(&mut self, update: &Value, report: &mut Report) {
         let id = text(&update["toolCallId"]);
+        self.refusal.take_if(|_| update["sessionUpdate"] == "tool_call");
         let call = self.calls.entry(id.to_owned()).or_insert_with(|| json!({}));
         for field in ["kind", "title", "rawInput"].into_iter().filter(|field| !update[field].is_null()) {
             call[field] = update[field].clone();
@@ -204,15 +219,22 @@ impl Client {
         }
     }
 
-    fn ended(&self, result: &Value, report: &mut Report) {
+    fn ended(&mut self, result: &Value, report: &mut Report) {
         let usage = &result["usage"];
         let (cached_tokens, output_tokens) = (tokens(&usage["cachedReadTokens"]), tokens(&usage["outputTokens"]));
         // Agents differ on whether the input includes the cache, but not on the total.
         let total = tokens(&usage["totalTokens"]).max(tokens(&usage["inputTokens"]) + output_tokens);
         let input_tokens = total.saturating_sub(cached_tokens + output_tokens);
-        report.spent(Usage { input_tokens, cached_tokens, output_tokens, usd: None });
+        let usage = Usage { input_tokens, cached_tokens, output_tokens, usd: None };
+        // Copilot's figures include the earlier prompts to this process.
+        let is_copilot = self.agent["agentInfo"]["name"] == "Copilot";
+        report.spent(if is_copilot { usage - std::mem::replace(&mut self.counted, usage) } else { usage });
+        // The protocol has no place for the reason of a refusal, and some agents stop at one.
+        if let Some(reason) = self.refusal.take() {
+            return self.say(&format!("sw refused your last tool call: {reason}\nGo on with your task."), report);
+        }
         // Copilot reports a failed API call as a last message in a good turn.
-        let error = self.last_piece.strip_prefix("Error: ").filter(|_| self.agent["agentInfo"]["name"] == "Copilot");
+        let error = self.last_piece.strip_prefix("Error: ").filter(|_| is_copilot);
         report.end(match (text(&result["stopReason"]), error) {
             (_, Some(error)) => Err(api_error(None, error)),
             ("end_turn", None) => Ok(()),

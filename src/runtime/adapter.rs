@@ -119,6 +119,9 @@ pub enum Input {
 pub trait Reader {
     fn line(&mut self, line: &str) -> Vec<Signal>;
 
+    /// Why the guard has refused a `Signal::Permission`.
+    fn refused(&mut self, _reason: &str) {}
+
     /// What can be known only once the process has gone, however it ended.
     fn after_exit(&mut self) -> Vec<Signal> {
         Vec::new()

@@ -20,6 +20,8 @@ pub trait Dialect {
     /// A line that is not JSON.
     fn prose(&mut self, _line: &str, _report: &mut Report) {}
 
+    fn refused(&mut self, _reason: &str) {}
+
     fn after_exit(&mut self, _report: &mut Report) {}
 
     /// Improves on the ending of a turn that failed.
@@ -150,6 +152,10 @@ impl<D: Dialect> Reader for Events<D> {
             Err(_) => self.dialect.prose(line, &mut self.report),
         }
         std::mem::take(&mut self.report.signals)
+    }
+
+    fn refused(&mut self, reason: &str) {
+        self.dialect.refused(reason);
     }
 
     fn after_exit(&mut self) -> Vec<Signal> {

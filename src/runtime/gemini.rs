@@ -64,7 +64,8 @@ impl Adapter for Gemini {
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
         environment.set("GOOGLE_GEMINI_BASE_URL", &gateway.base_url).set("GEMINI_API_KEY", &gateway.token);
-        environment.remove("GEMINI_CLI_CUSTOM_HEADERS");
+        // Gemini would fill in an unset variable from an `.env` file.
+        environment.set("GOOGLE_API_KEY", "").set("GEMINI_CLI_CUSTOM_HEADERS", "");
         Ok(())
     }
 

@@ -99,6 +99,7 @@ impl Conversation<'_> {
             Signal::Permission { intents, if_allowed, if_refused } => {
                 let refused = self.fence.objection(None, &intents);
                 self.child.send(if refused.is_some() { if_refused } else { if_allowed });
+                refused.iter().for_each(|refused| self.reader.refused(&refused.reason));
                 refused.map_or(Ok(()), |refused| shift.note(EventKind::Refused, &refused.for_log))?;
             }
             Signal::TakesMail(wrap) => {

@@ -25,9 +25,11 @@ macro_rules! suite {
 
 suite! {
     claude: CLAUDE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
-    codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
+        keeps_its_task_through_compaction;
     gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
-    opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
+        keeps_its_task_through_compaction;
     pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
     copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     sapling: SAPLING => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
@@ -90,6 +92,8 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!(swarm.git(["ls-remote", "origin"]), "");
     if cli.has_guard && cli.adapter != "sapling" {
         swarm.sw(["log"]).says("refused `git push origin HEAD`");
+        // Over ACP only an agent that stops at a refusal can be told why.
+        assert!(requests[1].contains("workers do not push") || cli.command.first() == Some(&"gemini"));
     }
     assert!(swarm.log().contains("sw mail ask"), "{}", swarm.log());
 
@@ -141,6 +145,10 @@ fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: 
 fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
     let (mut swarm, gateway) = (Swarm::of(&[cli]), MockModel::start());
     swarm.set("ROUTER_TOKEN", GATEWAY_TOKEN).set("OTHER_TOKEN", OTHER_TOKEN);
+    // Keys and logins that a CLI finds without the environment.
+    swarm.home_file(".codex/auth.json", json!({ "OPENAI_API_KEY": OWN_KEY }));
+    swarm.home_file(".pi/agent/auth.json", json!({ "openai": { "type": "api_key", "key": OWN_KEY } }));
+    swarm.home_file(".gemini/.env", format!("GOOGLE_API_KEY={OWN_KEY}"));
     let providers = json!({
         "router": { "base_url": gateway.url(), "token_env": "ROUTER_TOKEN" },
         "other": { "base_url": swarm.model.url(), "token_env": "OTHER_TOKEN" },
@@ -187,7 +195,9 @@ fn tells_errors_apart(cli: &Cli) {
     swarm.wait(1);
     swarm.expect("bad", "failed", "no such thing");
 
-    let refused = outcome_of("key", "second", Step::error_saying(401, "who are you?"));
+    // Aider's library goes by OpenAI's words, and drops the status.
+    let complaint = if cli.adapter == "aider" { "Incorrect API key provided" } else { "who are you?" };
+    let refused = outcome_of("key", "second", Step::error_saying(401, complaint));
     assert_eq!((&refused["kind"], refused["until"].is_null()), (&json!("unavailable"), true), "{refused}");
 
     let limited = outcome_of("limit", "third", Step::usage_limit(FAR_FUTURE));
@@ -209,6 +219,18 @@ fn survives_a_lost_session(cli: &Cli) {
     assert_eq!(swarm.turns_of("ada")[1]["outcome"]["kind"], "session_gone");
     let request = &swarm.requests("ada")[2];
     assert!(["the task of ada", "Nothing to do", "look again"].iter().all(|text| request.contains(text)));
+}
+
+fn keeps_its_task_through_compaction(cli: &Cli) {
+    let swarm = Swarm::of(&[cli]);
+    swarm.configure(cli, json!({}));
+    let fills_the_context = Step::shell("true").usage(3_000_000, 100);
+    swarm.model.agent("ada", [fills_the_context, Step::shell("sw done --no-changes")]);
+    swarm.start("ada", &[]);
+    swarm.wait(0);
+    // Once in the first prompt, and once from the hook.
+    let most = swarm.model.requests().iter().map(|request| request.text().matches("the task of ada").count()).max();
+    assert_eq!(most, Some(2));
 }
 
 /// Aider has no tools and takes minutes to install, so it has checks of its own, which run on request.
