@@ -225,7 +225,7 @@ fn keeps_its_task_through_compaction(cli: &Cli) {
     let swarm = Swarm::of(&[cli]);
     swarm.configure(cli, json!({}));
     let fills_the_context = Step::shell("true").usage(3_000_000, 100);
-    swarm.model.agent("ada", [fills_the_context, Step::shell("sw done --no-changes")]);
+    swarm.model.agent("ada", [fills_the_context, Step::say("A summary"), Step::shell("sw done --no-changes")]);
     swarm.start("ada", &[]);
     swarm.wait(0);
     // Once in the first prompt, and once from the hook.
