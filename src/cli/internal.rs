@@ -55,6 +55,6 @@ fn begin(is_daemon: bool) -> Result<Lock> {
     if is_daemon {
         process::become_daemon()?;
     }
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt().with_writer(|| stdio::RedactedStderr).init();
     Lock::from_stdin()
 }

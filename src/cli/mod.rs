@@ -99,6 +99,8 @@ enum Command {
     Coordinator(coordinator::Command),
     /// End a task's processes and its children's, and keep their work
     Stop(status::OneTask),
+    /// Go on with every task that a budget, a red base, a full disk or a refused login held up
+    Resume(tidy::Resume),
     /// Give up a task and all that waits for it, and keep their work
     Drop(status::OneTask),
     /// Remove the worktrees and branches of finished tasks
@@ -208,6 +210,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Nudge(args) => mail::nudge(global, args).map(success),
         Command::Coordinator(command) => coordinator::run(global, command),
         Command::Stop(args) => tidy::stop(global, &args).map(success),
+        Command::Resume(args) => tidy::resume(global, &args).map(success),
         Command::Drop(args) => tidy::drop(global, &args).map(success),
         Command::Clean(args) => tidy::clean(global, &args),
         Command::Restore(args) => tidy::restore(global, &args).map(success),

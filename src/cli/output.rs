@@ -149,7 +149,8 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
         return AS_IF_BY_SIGPIPE.into();
     }
-    to_stderr("error", AnsiColor::Red, &format!("{error:#}"));
+    // The stderr of a runner or the coordinator is a log file.
+    to_stderr("error", AnsiColor::Red, &crate::sys::environment::redact(&format!("{error:#}")));
     if let Some(hint) = hint_of(error) {
         to_stderr("hint", AnsiColor::Cyan, hint);
     }

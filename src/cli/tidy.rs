@@ -1,4 +1,4 @@
-//! `sw stop`, `sw drop`, `sw clean` and `sw restore`.
+//! `sw stop`, `sw resume`, `sw drop`, `sw clean` and `sw restore`.
 
 use std::process::ExitCode;
 
@@ -8,9 +8,21 @@ use serde_json::json;
 
 use super::Global;
 use super::status::OneTask;
+use crate::coordinator::control;
+use crate::model::config::Cap;
 use crate::model::text::list;
-use crate::team::{clean, stop};
+use crate::team::{clean, resume, stop, task};
 use crate::worker::saved;
+
+#[derive(Args)]
+pub struct Resume {
+    /// Only these tasks and their children
+    #[arg(value_name = "TASK")]
+    tasks: Vec<String>,
+    /// A new budget in dollars for each task named, its children and what it has spent included
+    #[arg(long, value_name = "USD")]
+    budget: Option<f64>,
+}
 
 #[derive(Args)]
 pub struct Clean {
@@ -41,6 +53,21 @@ pub fn stop(global: &Global, args: &OneTask) -> Result<()> {
         all => format!("Stopped {}. The work is kept, and `sw sling {}` takes it up again.", list(all), all[0]),
     };
     global.say(&json!({ "stopped": stopped }), line)
+}
+
+pub fn resume(global: &Global, args: &Resume) -> Result<()> {
+    let mut project = global.project()?;
+    let named = task::resolve_all(&project.store, &args.tasks)?;
+    let budget_usd = args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0);
+    let resumed = resume::resume(&mut project, &named, budget_usd)?;
+    if !project.store.live_agents()?.is_empty() {
+        control::ensure_running(&project)?;
+    }
+    let line = match resumed.as_slice() {
+        [] => "No task was blocked. `sw` shows anything else that needs you.".to_owned(),
+        all => format!("Resumed {}.", list(all)),
+    };
+    global.say(&json!({ "resumed": resumed }), line)
 }
 
 pub fn drop(global: &Global, args: &OneTask) -> Result<()> {

@@ -67,7 +67,7 @@ pub fn needs_you(project: &Project, snapshot: &Snapshot) -> Result<()> {
     Ok(())
 }
 
-pub fn trouble_to_monitor(project: &Project, snapshot: &Snapshot) -> Result<()> {
+pub fn trouble_to_monitor(project: &Project) -> Result<()> {
     let store = &project.store;
     let seen = store.setting(Setting::MonitorSeen)?.map(|id| id.parse::<EventId>()).transpose()?;
     let filter = EventFilter { trouble_only: true, after: seen, last: Some(30), ..EventFilter::default() };
@@ -77,12 +77,13 @@ pub fn trouble_to_monitor(project: &Project, snapshot: &Snapshot) -> Result<()> 
             && event.agent != Some(AgentName::monitor())
             && Moment::now().since(event.at) < TROUBLE_WINDOW
     });
-    let (Some(entry), Some(last)) =
-        (snapshot.entries.first(), troubles.last().filter(|_| troubles.len() >= TROUBLE_COUNT))
-    else {
+    let (Some(task), Some(last)) = (troubles.iter().rev().find_map(|event| event.task), troubles.last()) else {
         return Ok(());
     };
-    let orders = &entry.agent.orders;
+    if troubles.len() < TROUBLE_COUNT {
+        return Ok(());
+    }
+    let orders = &store.agent(task)?.orders;
     if !config::load(&orders.checkout).is_ok_and(|config| config.watchdog.monitor) {
         return Ok(());
     }

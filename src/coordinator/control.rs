@@ -16,10 +16,10 @@ use crate::model::turn::Interrupt;
 use crate::project::Project;
 use crate::store::Setting;
 use crate::sys::environment::{self, Changes};
-use crate::sys::files;
 use crate::sys::latch::Latch;
 use crate::sys::lock::{self, Lock};
 use crate::sys::process::Cmd;
+use crate::sys::{files, process_tree};
 use crate::worker::ending;
 
 const LOG_LIMIT: u64 = 8 << 20;
@@ -88,8 +88,12 @@ pub fn ensure_running(project: &Project) -> Result<()> {
 
 /// Like `ensure_running`, but leaves alone a coordinator that a person stopped. Says whether one runs now.
 pub fn revive(project: &Project) -> Result<bool> {
-    if !lock::is_held(&lock_path(project)) && last_exit(project)? != Some(Exit::Stopped) {
-        ensure_running(project)?;
+    if !lock::is_held(&lock_path(project)) && environment::get(environment::AGENT).is_none() {
+        // Looked at under the lock, or a stop that came in between would be undone.
+        let starting = start_lock(project)?;
+        if last_exit(project)? != Some(Exit::Stopped) {
+            start_under(starting, project, Options::default())?;
+        }
     }
     Ok(lock::is_held(&lock_path(project)))
 }
@@ -97,8 +101,15 @@ pub fn revive(project: &Project) -> Result<bool> {
 /// Returns when a coordinator is ready, and says whether this call started it. In the foreground it becomes that
 /// coordinator, and returns only if one runs already.
 pub fn start(project: &Project, options: Options) -> Result<bool> {
-    let starting = start_lock(project)?;
+    start_under(start_lock(project)?, project, options)
+}
+
+fn start_under(starting: Lock, project: &Project, options: Options) -> Result<bool> {
     let path = lock_path(project);
+    let is_dying = running(project).is_some_and(|running| process_tree::is_being_killed(running.pid));
+    if is_dying {
+        lock::released_within(&path, Duration::from_secs(10));
+    }
     if lock::is_held(&path) {
         if last_exit(project)?.is_none() {
             return Ok(false);

@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
+use crate::model::time::Moment;
 use crate::project::Project;
 use crate::store::SlotState;
 use crate::sys::latch::Latch;
@@ -11,6 +12,7 @@ use crate::worker::tidy;
 pub struct Janitor {
     calls: mpsc::SyncSender<()>,
     thread: JoinHandle<()>,
+    day: String,
 }
 
 impl Janitor {
@@ -18,10 +20,14 @@ impl Janitor {
         let (calls, called) = mpsc::sync_channel(1);
         let thread = super::background(project, latch, move |project, latch| {
             let project = project.relaxed()?;
-            if let Err(error) = tidy::forget_old_records(&project) {
-                tracing::warn!("old records were kept: {error:#}");
-            }
+            let mut swept_on = None;
             loop {
+                let today = Some(Moment::now().day());
+                if std::mem::replace(&mut swept_on, today.clone()) != today
+                    && let Err(error) = tidy::forget_old_records(&project)
+                {
+                    tracing::warn!("old records were kept: {error:#}");
+                }
                 for (slot, _) in
                     project.store.slots_in(SlotState::Returned)?.into_iter().take_while(|_| !latch.is_set())
                 {
@@ -32,7 +38,12 @@ impl Janitor {
                 }
             }
         });
-        Self { calls, thread }
+        Self { calls, thread, day: Moment::now().day() }
+    }
+
+    /// True once each day, when there are more old records to forget.
+    pub fn is_due(&mut self) -> bool {
+        std::mem::replace(&mut self.day, Moment::now().day()) != self.day
     }
 
     pub fn wake(&self) {

@@ -20,6 +20,7 @@ use crate::schedule::Dispatch;
 use crate::store::{Bell, SlotState};
 use crate::sys::awake::KeepAwake;
 use crate::sys::doorbell::Listener;
+use crate::sys::files;
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 
@@ -53,6 +54,10 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     let latch = Latch::listen(&control::latch_path(&project))?;
     let bell = project.store.listen(Bell::Work)?;
     project.state_folder("turns")?;
+    if control::running(&project).is_none() {
+        // Whoever started it was killed before it could write this.
+        std::fs::write(control::lock_path(&project), std::process::id().to_string())?;
+    }
     project.store.write(|tx| {
         tx.lift_open_ended_pauses()?;
         tx.log(None, EventKind::Coordinator, "started")
@@ -100,19 +105,26 @@ impl Coordinator {
     /// Returns how long it may sleep.
     fn step(&mut self) -> Result<Option<Duration>> {
         let project = &self.project;
-        let rest = step::advance(project, Dispatch::Allowed, |turn, lock| self.runners.start(&turn, lock))?;
+        let has_room = project.full_disk().is_none();
+        let dispatch = if has_room { Dispatch::Allowed } else { Dispatch::Withheld };
+        let rest = step::advance(project, dispatch, |turn, lock| self.runners.start(&turn, lock))?;
         self.runners.watch(rest.snapshot.entries.iter().filter_map(|entry| entry.turn.as_ref()));
-        if !rest.snapshot.tidying.is_empty() {
+        if !rest.snapshot.tidying.is_empty() || self.janitor.is_due() {
             self.janitor.wake();
         }
         announce::needs_you(project, &rest.snapshot)?;
-        announce::trouble_to_monitor(project, &rest.snapshot)?;
+        announce::trouble_to_monitor(project)?;
         if rest.is_busy() {
             self.has_worked = true;
             self.awake.get_or_insert_with(KeepAwake::start);
         } else {
             self.awake = None;
         }
+        // Nothing tells of a disk that has room again.
+        if !has_room && !rest.snapshot.entries.is_empty() {
+            return Ok(Some(RETRY_AFTER));
+        }
+        files::keep_spare_room(project.state_dir())?;
         Ok(rest.deadline.map(|deadline| deadline.since(Moment::now()).min(LONGEST_WAIT)))
     }
 

@@ -16,9 +16,11 @@ use crate::model::landing::{Hold, Intent, Link, Request};
 use crate::model::text::list;
 use crate::project::Project;
 use crate::sys::environment::{self, Changes};
+use crate::sys::git::debris::Guarding;
 use crate::sys::git::{HeldIndex, Swap};
-use crate::sys::{files, process_tree};
+use crate::sys::{files, process, process_tree};
 use crate::worker::gates::Gated;
+use crate::worker::tidy;
 
 /// Says whether the request's target moved. If not, something changed meanwhile or an entry has been held.
 pub fn advance(project: &Project, request: &Request, old: &CommitId, links: &[Link], to: &Gated) -> Result<bool> {
@@ -40,6 +42,9 @@ pub fn advance(project: &Project, request: &Request, old: &CommitId, links: &[Li
         Ok(true) => record(project, &intent).map(|()| true),
         Ok(false) => close(project, &intent),
         Err(error) => {
+            if process::was_killed(&error) {
+                clear_unwritten_lock(project, target)?;
+            }
             let has_landed =
                 close(project, &intent).with_context(|| format!("{error:#}; and in putting the checkout back"))?;
             if has_landed || project.git().tip(target)? != *old { Ok(has_landed) } else { Err(error) }
@@ -119,9 +124,17 @@ fn hold_what_is_blocked(project: &Project, checkouts: &[OpenCheckout], old: &Com
 /// Closes the recorded move, if there is one. The entries of one that did not happen are still in the queue.
 pub fn recover(project: &Project) -> Result<()> {
     let Some(intent) = project.store.intent()? else { return Ok(()) };
+    clear_unwritten_lock(project, &intent.target)?;
     let step = || format!("putting right a landing on {} that was cut short", intent.target);
     let result = if close(project, &intent).with_context(step)? { "it had happened" } else { "it is done again" };
     project.store.note(None, EventKind::Merge, &format!("{}: {result}", step()))
+}
+
+/// A git that is killed just after it has made the ref's lock leaves nothing in it to show whose it is.
+fn clear_unwritten_lock(project: &Project, target: &Branch) -> Result<()> {
+    let lock = project.common_dir().join(format!("{}.lock", target.full_ref()));
+    let is_empty = lock.metadata().is_ok_and(|lock| lock.len() == 0);
+    tidy::sweep(project, is_empty.then_some((lock, Guarding::Shared)))
 }
 
 /// Leaves the checkouts as the ref has it, and says whether the ref moved.

@@ -1,5 +1,7 @@
 //! One round of the queue: choose the entries, chain them, gate the candidate, and land what is green.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 
 use super::bisect::{self, Trouble};
@@ -17,6 +19,11 @@ use crate::worker::gates::Gates;
 pub fn run_next(project: &Project, latch: &Latch) -> Result<bool> {
     let batch = choose(&project.store)?;
     let Some(first) = batch.first() else { return Ok(false) };
+    // On a full disk the gates would blame a branch, and a checkout could be left half moved.
+    if project.full_disk().is_some() {
+        latch.wait(None, Some(Instant::now() + Duration::from_secs(2)))?;
+        return Ok(true);
+    }
     let ids: Vec<LandingId> = batch.iter().map(|landing| landing.id).collect();
     let ran = advance::recover(project)
         .and_then(|()| config::load(&first.request.checkout))

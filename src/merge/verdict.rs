@@ -13,6 +13,7 @@ use crate::model::task::TaskState;
 use crate::project::Project;
 use crate::store::Tx;
 use crate::sys::latch::Latch;
+use crate::sys::process;
 use crate::worker::gates::Red;
 
 /// Changes the entry and stores it, if the queue still has it in hand.
@@ -55,16 +56,22 @@ pub fn hold(tx: &Tx, id: LandingId, hold: Hold, why: &str) -> Result<()> {
     })
 }
 
-/// Holds those of the entries that no agent is resolving. An error that the latch caused holds nothing.
+/// Holds those of the entries that no agent is resolving. An error that the latch caused holds nothing, and after
+/// a git that was killed an entry stays in line, unless that keeps happening.
 pub fn hold_for_error(project: &Project, latch: &Latch, ids: &[LandingId], error: &anyhow::Error) -> Result<()> {
+    const MOST_INTERRUPTIONS: u32 = 10;
     if latch.is_set() {
         return Ok(());
     }
     let mend = if hint_of(error).is_some() { "" } else { "; put that right" };
     project.store.write(|tx| {
         for id in ids {
-            let landing = tx.landing(*id)?;
-            if landing.state != LandingState::Resolving {
+            let mut landing = tx.landing(*id)?;
+            if process::was_killed(error) && landing.course.interruptions < MOST_INTERRUPTIONS {
+                landing.course.interruptions += 1;
+                tx.save_landing(&landing)?;
+                log(tx, &landing, &format!("{error:#}; it is tried again"))?;
+            } else if landing.state != LandingState::Resolving {
                 hold(
                     tx,
                     *id,

@@ -147,6 +147,8 @@ pub struct Course {
     pub notes: Vec<String>,
     /// How many of its conflicts have been given to an agent.
     pub rounds: u32,
+    /// How often a git that was working on it has been killed.
+    pub interruptions: u32,
     /// The entry that is being resolved in the same files. Resolving both at once would only conflict again.
     pub behind: Option<LandingId>,
 }

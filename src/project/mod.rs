@@ -140,6 +140,12 @@ impl Project {
         Ok(self.home.get_or_init(|| home))
     }
 
+    /// The store's folder or the worktrees', if the disk under it is full.
+    pub fn full_disk(&self) -> Option<PathBuf> {
+        let mut folders = std::iter::once(self.state_dir.clone()).chain(self.existing_home().ok().flatten());
+        folders.find(|folder| files::is_disk_full(folder))
+    }
+
     pub fn worktree_path(&self, slot: SlotId) -> Result<PathBuf> {
         Ok(self.home()?.join(format!("worktrees/{}-{slot}", self.name())))
     }

@@ -11,7 +11,6 @@ use crate::model::landing::LandingState;
 use crate::model::task::TaskState;
 use crate::model::text::one_line;
 use crate::project::Project;
-use crate::sys::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -102,7 +101,7 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
         }
     }
     for pause in store.pauses()?.into_iter().filter(|pause| pause.until.is_none()) {
-        let remedy = "mend the key or the login, then run `sw coordinator stop` and `sw coordinator start`";
+        let remedy = "log in again and run `sw resume`, or export a new key and run `sw coordinator stop` and `sw coordinator start`";
         needs.push(Need::new(
             NeedKind::Runtime,
             format!("nothing more starts on {}: {}; {remedy}", pause.runtime, pause.reason),
@@ -120,10 +119,10 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
             ..Need::new(NeedKind::Escalation, reason).of(named(&message.letter.from))
         });
     }
-    if !agents.is_empty() && files::is_disk_full(project.state_dir()) {
+    if let Some(folder) = project.full_disk().filter(|_| !agents.is_empty()) {
         needs.push(Need::new(
             NeedKind::Disk,
-            format!("the disk that holds {} is full; free some space", project.state_dir().display()),
+            format!("the disk that holds {} is full; free some space", folder.display()),
         ));
     }
     Ok(needs)

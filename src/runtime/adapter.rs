@@ -25,6 +25,11 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// The reply in what such a call printed, and what the call cost.
+    fn read_one_shot(&self, stdout: String) -> (String, Usage) {
+        (stdout, Usage::default())
+    }
+
     /// Points the CLI at a gateway, and keeps its usual keys from reaching that gateway.
     fn use_gateway(&self, _gateway: &Gateway, _environment: &mut Changes) -> Result<()> {
         anyhow::bail!("it cannot be pointed at a gateway")

@@ -9,6 +9,8 @@ pub struct Payer {
     pub task: TaskId,
     pub spent: Spent,
     pub cap_usd: f64,
+    /// The cap came from `--budget`, so the config cannot raise it.
+    pub has_own_cap: bool,
     pub cap_tokens: u64,
 }
 
@@ -28,10 +30,13 @@ pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, String> {
             "today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow"
         ));
     }
-    for Payer { task, spent, cap_usd, cap_tokens } in payers {
+    for Payer { task, spent, cap_usd, has_own_cap, cap_tokens } in payers {
         if spent.usd >= *cap_usd {
             let (spent, cap) = (money(spent.usd), money(*cap_usd));
-            return Err(format!("the budget of {task} is used up ({spent} of {cap}); raise `budget.task_usd`"));
+            let by_config = if *has_own_cap { "" } else { " or with `budget.task_usd`" };
+            return Err(format!(
+                "the budget of {task} is used up ({spent} of {cap}); raise it with `sw resume {task} --budget USD`{by_config}"
+            ));
         }
         if spent.unpriced_tokens >= *cap_tokens {
             let tokens = spent.unpriced_tokens;

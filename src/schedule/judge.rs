@@ -63,9 +63,10 @@ pub(super) fn finished_turn(
             plan.actions.push(Action::Pause(pause));
         }
         Outcome::Failed { why } => agent.halt(TaskState::Failed, why),
-        Outcome::Blocked { why } => {
-            agent.halt(TaskState::NeedsYou, format!("{why}; then `sw sling {}` goes on", agent.task))
-        }
+        Outcome::Blocked { why } => agent.halt(
+            TaskState::NeedsYou,
+            format!("{why}; then `sw sling {}` goes on, or `sw resume` for all", agent.task),
+        ),
     }
 }
 

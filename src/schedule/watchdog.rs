@@ -46,7 +46,18 @@ pub fn is_busy(cpu_used: Duration, period: Duration) -> bool {
     cpu_used > (period / 25).max(Duration::from_millis(15))
 }
 
+/// Whether a program's last output reads like a question to a person, and not like one of its events.
+pub fn is_question(output: &str) -> bool {
+    let output = output.trim().to_lowercase();
+    !output.starts_with('{') && ["?", "y/n", "press enter"].iter().any(|sign| output.contains(sign))
+}
+
 impl Vigil {
+    /// Whether it has been quiet for half of a stall.
+    pub fn is_lingering(&self) -> bool {
+        self.quiet_samples >= SAMPLES_PER_STALL / 2
+    }
+
     pub fn saw_progress(&mut self) {
         self.quiet_samples = 0;
     }

@@ -133,6 +133,8 @@ impl Store {
     /// Runs one transaction that gives the scheduler nothing to do.
     pub fn write_quietly<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let _ring = self.ring(Bell::Any)?.map(Ring::take_turn).transpose()?;
+        // Even on a full disk a task can say so, and can be stopped.
+        self.dir.as_deref().inspect(|dir| crate::sys::files::release_spare_room_if_full(dir));
         self.transaction("BEGIN IMMEDIATE", || change(&Tx(self)))
     }
 

@@ -37,6 +37,11 @@ impl Store {
         })
     }
 
+    /// Whether nothing in a returned worktree needs saving. What a reset has half emptied must not be saved again.
+    pub fn is_slot_saved(&self, slot: SlotId) -> Result<bool> {
+        self.value("SELECT is_saved FROM slots WHERE id = ?", [slot])
+    }
+
     pub fn slot_owner(&self, slot: SlotId) -> Result<Option<TaskId>> {
         Ok(self.row("SELECT task FROM slots WHERE id = ?", [slot], |row| row.get(0))?.flatten())
     }
@@ -46,10 +51,18 @@ impl Tx<'_> {
     /// Takes the lowest free slot, or a new one.
     pub fn take_slot(&self, state: SlotState, task: Option<TaskId>) -> Result<SlotId> {
         let free: Option<SlotId> = self.value("SELECT min(id) FROM slots WHERE state = 'free'", [])?;
-        Ok(SlotId(self.insert("INSERT OR REPLACE INTO slots VALUES (?, ?, ?)", params![free, state, task])?))
+        Ok(SlotId(
+            self.insert("INSERT OR REPLACE INTO slots (id, state, task) VALUES (?, ?, ?)", params![free, state, task])?,
+        ))
     }
 
     pub fn set_slot_state(&self, slot: SlotId, state: SlotState) -> Result<()> {
-        self.execute("UPDATE slots SET state = ? WHERE id = ?", params![state, slot]).map(drop)
+        // One that is returned before it was checked out holds nothing of its owner's.
+        let sql = "UPDATE slots SET state = ?1, is_saved = (?1 = 'returned' AND state = 'assigned') WHERE id = ?2";
+        self.execute(sql, params![state, slot]).map(drop)
+    }
+
+    pub fn mark_slot_saved(&self, slot: SlotId) -> Result<()> {
+        self.execute("UPDATE slots SET is_saved = 1 WHERE id = ?", [slot]).map(drop)
     }
 }

@@ -25,7 +25,7 @@ pub enum Grouping {
 pub struct CostRow {
     pub key: String,
     pub turns: u32,
-    /// How many of the turns reported no price. Their cost is not in `usd`.
+    /// How many of the turns used a model that has no known price. That cost is not in `usd`.
     pub unpriced_turns: u32,
     pub seconds: f64,
     #[serde(flatten)]
@@ -53,9 +53,10 @@ impl Store {
             Grouping::Day => "day",
         };
         let sql = format!(
-            "SELECT key, count(*), count(*) - count(usd), total(seconds), sum(input), sum(cached), sum(output), sum(usd)
+            "SELECT key, count(*), sum(is_unpriced), total(seconds), sum(input), sum(cached), sum(output), sum(usd)
              FROM (SELECT {key} AS key, turn, (coalesce(ended_at, unixepoch('subsec') * 1000) - started_at) / 1000.0 AS seconds,
-                       sum(input_tokens) AS input, sum(cached_tokens) AS cached, sum(output_tokens) AS output, sum(usd) AS usd
+                       sum(input_tokens) AS input, sum(cached_tokens) AS cached, sum(output_tokens) AS output, sum(usd) AS usd,
+                       count(usd) < count(*) AS is_unpriced
                    FROM spending JOIN turns ON turns.id = turn JOIN tasks ON tasks.id = turns.task
                    WHERE ?1 IS NULL OR tasks.id = ?1 GROUP BY key, turn)
              GROUP BY key ORDER BY min(turn)"

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+const SPARE_ROOM: &str = "spare-room";
+
 /// Replaces a file by renaming a sibling over it. An existing file's permissions stay.
 pub fn write_atomically(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let write = || -> io::Result<()> {
@@ -46,5 +48,21 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn is_disk_full(path: &Path) -> bool {
     const RESERVE: u128 = 1 << 20;
     nix::sys::statvfs::statvfs(path)
-        .is_ok_and(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < RESERVE)
+        // Some network file systems report no size at all.
+        .is_ok_and(|disk| {
+            disk.blocks() > 0 && u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < RESERVE
+        })
+}
+
+/// Holds some room in the folder for `release_spare_room_if_full`. It is too little to make a full disk look free.
+pub fn keep_spare_room(dir: &Path) -> Result<()> {
+    let path = dir.join(SPARE_ROOM);
+    if path.exists() || is_disk_full(dir) { Ok(()) } else { write_atomically(&path, vec![b'.'; 768 << 10]) }
+}
+
+pub fn release_spare_room_if_full(dir: &Path) {
+    if is_disk_full(dir) {
+        // It has gone already, unless this is the first write since the disk filled.
+        let _ = std::fs::remove_file(dir.join(SPARE_ROOM));
+    }
 }

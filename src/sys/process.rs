@@ -247,6 +247,19 @@ pub struct CommandFailed {
     message: String,
 }
 
+/// Whether the error is of a command that was killed or that crashed, and so might go better another time.
+pub fn was_killed(error: &anyhow::Error) -> bool {
+    let exit = error.downcast_ref::<CommandFailed>().map(|failed| failed.exit);
+    exit.is_some_and(|exit| matches!(exit, Exit::Signal(_)) || exit.is_by_sigkill())
+}
+
+impl Exit {
+    /// A shell, and git, pass on the signal that killed their child as a status.
+    pub fn is_by_sigkill(self) -> bool {
+        [Self::Signal(libc::SIGKILL), Self::Code(128 + libc::SIGKILL)].contains(&self)
+    }
+}
+
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
         status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)

@@ -2,13 +2,14 @@
 //! descent, never by a stored pid, which may be somebody else's by now.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::environment;
+use super::{environment, files};
 use crate::model::ids::Token;
 
 /// How long a process has between SIGTERM and SIGKILL.
@@ -17,6 +18,7 @@ pub const GRACE: Duration = Duration::from_secs(2);
 struct Process {
     pid: u32,
     parent: u32,
+    name: String,
     /// Its own and that of the children that it has waited for.
     cpu: Duration,
     is_marked: bool,
@@ -52,6 +54,39 @@ pub fn end_marked(token: &Token) -> Result<()> {
     }
 }
 
+/// A token that is kept in a file while it is in use, for work that only one process does at a time. Whoever does
+/// that work next can then end what a holder that was killed has left running.
+pub struct StoredToken {
+    pub token: Token,
+    file: PathBuf,
+}
+
+impl StoredToken {
+    /// The caller holds the lock on the work.
+    pub fn take_over(file: &Path) -> Result<Self> {
+        if let Some(abandoned) = std::fs::read_to_string(file).ok().filter(|token| !token.is_empty()) {
+            end_marked(&Token::new(abandoned))?;
+        }
+        let token = Token::random();
+        files::write_atomically(file, token.as_str())?;
+        Ok(Self { token, file: file.to_owned() })
+    }
+}
+
+impl Drop for StoredToken {
+    fn drop(&mut self) {
+        // If it stays, the next holder only looks for processes that have gone.
+        let _ = std::fs::remove_file(&self.file);
+    }
+}
+
+/// The gits that run in any of the folders, or in a folder that cannot be told.
+pub fn gits_in(folders: &[PathBuf]) -> Result<Vec<u32>> {
+    let is_inside = |own: PathBuf| folders.iter().any(|folder| own.starts_with(folder));
+    let gits = platform::list("-")?.into_iter().filter(|process| process.name.split('-').next() == Some("git"));
+    Ok(gits.map(|process| process.pid).filter(|pid| platform::folder_of(*pid).is_none_or(is_inside)).collect())
+}
+
 /// The CPU time that the marked processes have used so far.
 pub fn cpu_time(token: &Token) -> Result<Duration> {
     Ok(members(token, &HashSet::new())?.iter().map(|process| process.cpu).sum())
@@ -62,7 +97,7 @@ pub fn is_running(pid: u32) -> bool {
 }
 
 fn members(token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
-    let mark = environment::mark(token);
+    let mark = format!("{}=", environment::mark(token));
     let me = std::process::id();
     let (mut members, others): (Vec<_>, Vec<_>) =
         platform::list(&mark)?.into_iter().partition(|process| process.is_marked || known.contains(&process.pid));
@@ -79,14 +114,14 @@ fn members(token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
     Ok(members)
 }
 
-pub use platform::adopt_orphans;
 pub(super) use platform::end_with_parent;
+pub use platform::{adopt_orphans, is_being_killed};
 
 #[cfg(target_os = "linux")]
 mod platform {
     use std::os::unix::process::CommandExt;
 
-    use super::{Duration, Process, Result, Signal};
+    use super::{Duration, PathBuf, Process, Result, Signal};
 
     /// Makes this process the parent of every descendant whose own parent exits.
     pub fn adopt_orphans(adopt: bool) -> Result<bool> {
@@ -97,6 +132,18 @@ mod platform {
     pub fn end_with_parent(command: &mut std::process::Command) {
         // SAFETY: prctl is async-signal-safe.
         unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) };
+    }
+
+    /// A process that has been sent SIGKILL holds its locks until it next gets a CPU.
+    pub fn is_being_killed(pid: u32) -> bool {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        let pending =
+            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("ShdPnd:")?.trim(), 16).ok());
+        pending.is_some_and(|signals| signals & (1 << (libc::SIGKILL - 1)) != 0)
+    }
+
+    pub(super) fn folder_of(pid: u32) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
     }
 
     /// Every live process but zombies.
@@ -111,7 +158,8 @@ mod platform {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The fields are counted from after the program's name, which may hold anything.
         let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
+        let fields: Vec<&str> = fields.split(' ').collect();
         let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
         if fields[0] == "Z" || number(6)? & KERNEL_THREAD != 0 {
             return None;
@@ -120,6 +168,7 @@ mod platform {
         Some(Process {
             pid,
             parent: number(1)?.try_into().ok()?,
+            name: name.to_owned(),
             cpu: Duration::from_millis((11..=14).filter_map(number).sum::<u64>() * MILLISECONDS_PER_TICK),
             is_marked: environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(mark.as_bytes())),
         })
@@ -128,7 +177,7 @@ mod platform {
 
 #[cfg(not(target_os = "linux"))]
 mod platform {
-    use super::{Duration, Process, Result};
+    use super::{Duration, PathBuf, Process, Result};
     use crate::sys::process::Cmd;
 
     /// macOS has no subreaper, so orphans are found by their mark alone.
@@ -137,6 +186,14 @@ mod platform {
     }
 
     pub fn end_with_parent(_command: &mut std::process::Command) {}
+
+    pub fn is_being_killed(_pid: u32) -> bool {
+        false
+    }
+
+    pub(super) fn folder_of(_pid: u32) -> Option<PathBuf> {
+        None
+    }
 
     /// Every live process but zombies and the `ps` that lists them.
     pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
@@ -148,8 +205,9 @@ mod platform {
             let is_zombie = fields.next()?.starts_with('Z');
             let seconds =
                 fields.next()?.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))?;
+            let name = fields.next()?.rsplit('/').next()?.to_owned();
             let is_marked = fields.any(|word| word.starts_with(mark));
-            (!is_zombie).then(|| Process { pid, parent, cpu: Duration::from_secs_f64(seconds), is_marked })
+            (!is_zombie).then(|| Process { pid, parent, name, cpu: Duration::from_secs_f64(seconds), is_marked })
         };
         Ok(listing.lines().filter(|line| !line.contains(COLUMNS)).filter_map(read).collect())
     }

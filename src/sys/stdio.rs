@@ -31,6 +31,20 @@ pub fn write_out(text: impl AsRef<[u8]>) -> io::Result<()> {
     io::Write::write_all(&mut std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?), text.as_ref())
 }
 
+/// Stderr for a logger that writes each entry in one piece.
+pub struct RedactedStderr;
+
+impl io::Write for RedactedStderr {
+    fn write(&mut self, entry: &[u8]) -> io::Result<usize> {
+        io::stderr().write_all(super::environment::redact(&String::from_utf8_lossy(entry)).as_bytes())?;
+        Ok(entry.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// The JSON value that a hook's caller wrote to stdin, if there is one. It does not wait for stdin to close.
 pub fn read_hook_input<T: serde::de::DeserializeOwned>(patience: Duration) -> Result<Option<T>> {
     let stdin = io::stdin();

@@ -69,6 +69,12 @@ impl Supervised {
         }
     }
 
+    /// The start of what has been printed since the last line break.
+    pub fn unfinished_line(&self) -> String {
+        let starts = self.streams.iter().map(|stream| &stream.bytes[..stream.bytes.len().min(4096)]);
+        starts.map(String::from_utf8_lossy).collect()
+    }
+
     pub fn close_stdin(&mut self) {
         self.stdin = None;
     }

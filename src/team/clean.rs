@@ -108,7 +108,10 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
         if options.all {
             remove_clean_room(project)?;
         }
-        tidy::forget_old_records(project)?;
+        let forgotten = tidy::forget_old_records(project);
+        report.failed.extend(
+            forgotten.err().map(|error| Item { agent: None, what: format!("old records: {}", describe(&error)) }),
+        );
         step::keep_books(project)?;
     }
     Ok(report)
@@ -130,7 +133,7 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
         return Ok(Some(format!("its branch is checked out in {}", checkout.path.display())));
     }
     let config = config_of(agent);
-    let worktree = slot.map(|slot| Worktree::new(project, &config, slot)).transpose()?;
+    let worktree = checked_out(project, &config, slot)?;
     let is_given_up = matches!(state, TaskState::Dropped | TaskState::Landed);
     Ok(if options.force {
         None
@@ -139,6 +142,13 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
     } else {
         (!is_given_up && state.is_abandoned() && !options.all).then(|| format!("it is {state}; --all removes it"))
     })
+}
+
+/// A slot that has only been assigned still holds what its last owner left.
+fn checked_out<'a>(project: &'a Project, config: &'a Config, slot: Option<SlotId>) -> Result<Option<Worktree<'a>>> {
+    let Some(slot) = slot else { return Ok(None) };
+    let is_checked_out = project.store.slot_state(slot)? != SlotState::Assigned;
+    Ok(Some(Worktree::new(project, config, slot)?).filter(|worktree| is_checked_out && worktree.exists()))
 }
 
 fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &Latch) -> Result<String> {
@@ -160,6 +170,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
     })?;
     if let Some(slot) = slot {
         let trouble = tidy::recycle(project, slot, latch)?;
+        anyhow::ensure!(!latch.is_set(), "the command was interrupted");
         anyhow::ensure!(
             store.slot_state(slot)? != SlotState::Stuck,
             trouble.unwrap_or_else(|| "its worktree could not be saved".to_owned())
@@ -173,6 +184,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
         }
         kept_as = saved::last_of(project, &agent)?;
         anyhow::ensure!(!store.agent(agent.task)?.state.is_open(), "it has just been taken up again");
+        tidy::clear_stale_locks(project, None, Some(&agent.branch()))?;
         git.cmd(["update-ref", "-d", &agent.branch().full_ref(), tip.as_str()]).run()?;
         if kept_as.is_none() {
             // With no branch and nothing saved, a later turn starts from the target.
@@ -230,9 +242,7 @@ pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
     let config = config_of(&agent);
     let stuck =
         store.slots_in(SlotState::Stuck)?.into_iter().find(|(_, owner)| *owner == Some(task)).map(|(slot, _)| slot);
-    if let Some(worktree) =
-        agent.slot.or(stuck).map(|slot| Worktree::new(project, &config, slot)).transpose()?.filter(Worktree::exists)
-    {
+    if let Some(worktree) = checked_out(project, &config, agent.slot.or(stuck))? {
         return Ok(worktree.path);
     }
     if project.git().find_branch(&agent.branch())?.is_none() && saved::last_of(project, &agent)?.is_none() {
@@ -244,9 +254,11 @@ pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
     let slot = store.write(|tx| {
         anyhow::ensure!(tx.open_turn(task)?.is_none(), "{} is in the middle of a turn", agent.name);
         let slot = tx.agent(task)?.slot.map_or_else(|| tx.take_slot(SlotState::Assigned, Some(task)), Ok)?;
+        tx.set_slot_state(slot, SlotState::Assigned)?;
         tx.update(task, |agent| agent.slot = Some(slot)).map(|_| slot)
     })?;
     let worktree = Worktree::new(project, &config, slot)?;
+    worktree.clear_stale_locks(Some(&agent.branch()))?;
     saved::bring_back(project, &agent, &worktree)?;
     store.write(|tx| tx.set_slot_state(slot, SlotState::CheckedOut))?;
     Ok(worktree.path)

@@ -4,6 +4,7 @@ pub mod claim;
 pub mod clean;
 mod family;
 pub mod resident;
+pub mod resume;
 pub mod review;
 pub mod sling;
 pub mod stop;

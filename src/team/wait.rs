@@ -104,6 +104,9 @@ pub fn wait(
     let finished = watch(project, Bell::Work, limit, || {
         on_change()?;
         store.read(|| {
+            if project.full_disk().is_some() && store.live_agents()?.iter().any(|agent| agent.wants_turn()) {
+                return Ok(Some(Waited { verdict: Verdict::NeedsYou, tasks: subjects()? }));
+            }
             let Some(moving) = moving_tasks(project)? else { return Ok(None) };
             let goes_on = if named.is_empty() {
                 !moving.is_empty() || store.queue()?.iter().any(|landing| landing.state.is_moving())

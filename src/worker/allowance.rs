@@ -19,6 +19,7 @@ pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
             task: agent.task,
             spent: store.spent_by(agent.task)?,
             cap_usd,
+            has_own_cap: agent.orders.budget_usd.is_some(),
             cap_tokens: settings.task_tokens,
         });
         let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();

@@ -46,6 +46,16 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
         }
         return Ok(Outcome::Passed { work: None });
     }
+    if files.iter().any(|path| shift.worktree.path.join(path).is_dir()) {
+        let mut links = saved::dangling_links(&shift.worktree)?;
+        links.retain(|link| files.contains(link));
+        if !links.is_empty() {
+            return rejected(format!(
+                "These were committed as links to repositories that nobody else has, so their files would not land: {}. For each, run `git rm --cached PATH`, remove its .git folder, and `git add` it again.",
+                list(&links)
+            ));
+        }
+    }
     saved::keep_submodule_commits(&shift.worktree, &agent.name)?;
     if let Some(outcome) = gate(shift, &agent, &base)? {
         return Ok(outcome);

@@ -64,6 +64,7 @@ impl Conversation<'_> {
                 Happening::Stdout(line) => self.on_stdout(&line)?,
                 Happening::Stderr(line) => {
                     self.minutes.record(&line)?;
+                    let line = crate::sys::environment::redact(&line);
                     self.stderr = tail(&format!("{}\n{line}", self.stderr), STDERR_KEPT).into_owned();
                     None
                 }
@@ -73,7 +74,7 @@ impl Conversation<'_> {
                     forecast.look(self.shift.project, self.shift.turn.task, &self.shift.worktree.git());
                     None
                 }
-                Happening::Deadline => self.minutes.vitals.sample()?.map(Err),
+                Happening::Deadline => self.minutes.vitals.sample(&self.child.unfinished_line())?.map(Err),
             };
             if let Some(close) = close {
                 return Ok(close);

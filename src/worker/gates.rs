@@ -7,14 +7,16 @@ use anyhow::Result;
 use super::pool::Worktree;
 use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;
-use crate::model::ids::{CommitId, TaskId, Token};
+use crate::model::ids::{CommitId, TaskId};
 use crate::project::Project;
 use crate::store::SlotState;
 use crate::sys::environment;
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::sys::process::Exit;
-use crate::sys::process_tree;
+use crate::sys::process_tree::StoredToken;
+
+const KILLED_GATE_RETRIES: u32 = 3;
 
 /// The error of anything that a latch cut short.
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +65,10 @@ impl<'a> Gates<'a> {
         let _permit = Lock::acquire_one_of(&permits, self.config.max_gates.get(), self.latch)?.ok_or(Cancelled)?;
         for command in self.commands {
             let started = Instant::now();
-            let output = worktree.shell(command, self.latch).output()?;
+            let run = || worktree.shell(command, self.latch).output();
+            // A gate that was killed from outside, as for want of memory, has said nothing about the tree.
+            let output = (0..KILLED_GATE_RETRIES)
+                .try_fold(run()?, |output, _| if output.exit.is_by_sigkill() { run() } else { Ok(output) })?;
             if output.exit == Exit::Cancelled {
                 return Err(Cancelled.into());
             }
@@ -96,15 +101,9 @@ impl<'a> Gates<'a> {
             Some((slot, _)) => *slot,
             None => store.write_quietly(|tx| tx.take_slot(SlotState::Queue, None))?,
         };
-        // A user of the room that was killed leaves its token, and perhaps a gate that is still running.
-        let token_file = folder.join("token");
-        if let Ok(abandoned) = std::fs::read_to_string(&token_file) {
-            process_tree::end_marked(&Token::new(abandoned))?;
-        }
-        let token = Token::random();
-        crate::sys::files::write_atomically(&token_file, token.as_str())?;
-        let worktree = Worktree::new(self.project, self.config, slot)?.marked(&token);
-        Ok(CleanRoom { gates: self, worktree, token_file, _lock: lock })
+        let stored = StoredToken::take_over(&folder.join("token"))?;
+        let worktree = Worktree::new(self.project, self.config, slot)?.marked(&stored.token);
+        Ok(CleanRoom { gates: self, worktree, _token: stored, _lock: lock })
     }
 
     /// Gates a commit where no agent's ignored files can help it. A tree that has passed is not run again.
@@ -128,7 +127,7 @@ impl<'a> Gates<'a> {
 pub struct CleanRoom<'a> {
     gates: &'a Gates<'a>,
     worktree: Worktree<'a>,
-    token_file: std::path::PathBuf,
+    _token: StoredToken,
     _lock: Lock,
 }
 
@@ -148,12 +147,5 @@ impl CleanRoom<'_> {
         };
         worktree.tear_down(latch)?;
         result
-    }
-}
-
-impl Drop for CleanRoom<'_> {
-    fn drop(&mut self) {
-        // If it stays, the next user only looks for processes that have gone.
-        let _ = std::fs::remove_file(&self.token_file);
     }
 }

@@ -61,7 +61,9 @@ impl<'a> Minutes<'a> {
             } else {
                 "\n[the rest of this turn's output is not kept]\n"
             };
-            self.transcript.write_all([&environment::redact(line), ending].concat().as_bytes())?;
+            let line = environment::redact(line);
+            self.vitals.saw_line(&line);
+            self.transcript.write_all([&line, ending].concat().as_bytes())?;
         }
         Ok(())
     }

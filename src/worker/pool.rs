@@ -77,20 +77,17 @@ impl<'a> Worktree<'a> {
     /// The worktree's own git dir, or `None` if the worktree or git's record of it has gone.
     pub fn git_dir(&self) -> Option<PathBuf> {
         let location = git::locate(&self.path).ok().flatten();
-        location.filter(|location| location.worktree.as_ref() == Some(&self.path)).map(|location| location.git_dir)
+        let own = location.filter(|location| location.worktree.as_ref() == Some(&self.path));
+        own.map(|location| location.git_dir).filter(|git_dir| !git::debris::is_half_made(git_dir))
     }
 
     pub fn exists(&self) -> bool {
         self.git_dir().is_some()
     }
 
-    /// Removes the lock files that a killed git left. Nothing may be running in the worktree.
+    /// Removes the lock files that a killed git left.
     pub fn clear_stale_locks(&self, branch: Option<&Branch>) -> Result<()> {
-        let own = self.git_dir().into_iter().flat_map(|dir| {
-            ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"].map(|name| dir.join(name))
-        });
-        let of_branch = branch.map(|branch| self.project.common_dir().join(format!("{}.lock", branch.full_ref())));
-        own.chain(of_branch).try_for_each(|lock| files::remove(&lock))
+        super::tidy::clear_stale_locks(self.project, self.git_dir(), branch)
     }
 
     /// Makes the worktree hold the commit, on the branch if one is given. Changes to tracked files are overwritten.
@@ -110,6 +107,7 @@ impl<'a> Worktree<'a> {
     }
 
     fn register(&self, commit: &CommitId) -> Result<()> {
+        git::debris::forget_half_made(self.project.common_dir(), &self.path)?;
         if self.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             // Git no longer knows these files, so they cannot be saved under a ref.
             let aside = self.path.with_extension(format!("orphaned-{}", crate::model::time::Moment::now().0));

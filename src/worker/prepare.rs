@@ -103,13 +103,7 @@ pub fn mend_deleted_branch(shift: &Shift, agent: &Agent) -> Result<()> {
     if git.find_branch(&branch)?.is_some() {
         return Ok(());
     }
-    let log = shift
-        .worktree
-        .git_dir()
-        .and_then(|dir| std::fs::read_to_string(dir.join("logs/HEAD")).ok())
-        .unwrap_or_default();
-    let last = log.lines().rev().filter_map(|line| line.split(' ').nth(1)).find(|id| id.contains(|digit| digit != '0'));
-    let Some(tip) = last.map(CommitId::new).or(agent.progress.base.clone()) else { return Ok(()) };
+    let Some(tip) = saved::last_head(&shift.worktree).or(agent.progress.base.clone()) else { return Ok(()) };
     git.cmd(["update-ref", &branch.full_ref(), tip.as_str(), ""]).run()?;
     shift.note(
         EventKind::Warning,

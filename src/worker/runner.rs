@@ -12,14 +12,13 @@ use crate::model::event::EventKind;
 use crate::model::failure::describe;
 use crate::model::ids::TurnId;
 use crate::model::role::{Access, Role};
-use crate::model::text::tail;
+use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
 use crate::project::{Project, config, roles};
 use crate::runtime::{Ending, Runtime};
 use crate::sys::latch::Latch;
-use crate::sys::process::{CommandFailed, Exit};
-use crate::sys::{environment, files, process_tree};
+use crate::sys::{environment, process, process_tree};
 use crate::team;
 
 /// How long a runtime rests after a rate limit that names no time.
@@ -59,26 +58,37 @@ pub fn run(project: &Project, id: TurnId) -> Result<()> {
     let outcome = if turn.interrupt.is_some() || turn.outcome.is_some() {
         Outcome::Interrupted
     } else {
-        take_turn(project, &turn, &latch).or_else(|error| {
-            process_tree::end_marked(&turn.token).map(|()| outcome_of_error(project, &error, &latch))
-        })?
+        take_turn(project, &turn, &latch)
+            .or_else(|error| process_tree::end_marked(&turn.token).map(|()| outcome_of_error(&error, &latch)))?
     };
     process_tree::adopt_orphans(false)?;
-    ending::record(project, id, &outcome)
+    ending::record(project, id, &minding_the_disk(project, outcome))
 }
 
-fn outcome_of_error(project: &Project, error: &anyhow::Error, latch: &Latch) -> Outcome {
+fn outcome_of_error(error: &anyhow::Error, latch: &Latch) -> Outcome {
     let why = environment::redact(&describe(error)).into_owned();
-    let full_disk =
-        [Ok(project.state_dir()), project.home()].into_iter().flatten().find(|path| files::is_disk_full(path));
     if latch.is_set() {
         Outcome::Interrupted
-    } else if let Some(path) = full_disk {
-        Outcome::Blocked { why: format!("the disk that holds {} is full ({why}); free some space", path.display()) }
-    } else if error.downcast_ref::<CommandFailed>().is_some_and(|failed| matches!(failed.exit, Exit::Signal(_))) {
+    } else if process::was_killed(error) {
         Outcome::Died { why }
     } else {
         Outcome::Blocked { why }
+    }
+}
+
+/// On a full disk anything fails, and the agent is not to blame.
+fn minding_the_disk(project: &Project, outcome: Outcome) -> Outcome {
+    match (&outcome, project.full_disk()) {
+        (
+            Outcome::Died { why }
+            | Outcome::Failed { why }
+            | Outcome::Blocked { why }
+            | Outcome::Rejected { feedback: why },
+            Some(folder),
+        ) => Outcome::Blocked {
+            why: format!("the disk that holds {} is full ({}); free some space", folder.display(), one_line(why, 200)),
+        },
+        _ => outcome,
     }
 }
 

@@ -45,6 +45,13 @@ pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str
     git.with(&worktree.git().fallback_identity()?).commit_tree(&tree, &parents, message)
 }
 
+/// Where HEAD last was by the worktree's own log, which outlives a deleted branch.
+pub fn last_head(worktree: &Worktree) -> Option<CommitId> {
+    let log = std::fs::read_to_string(worktree.git_dir()?.join("logs/HEAD")).ok()?;
+    let mut ids = log.lines().rev().filter_map(|line| line.split(' ').nth(1));
+    ids.find(|id| id.contains(|digit| digit != '0')).map(CommitId::new)
+}
+
 /// Saves the agent's worktree, or just its branch if it has none. `None` if it has neither.
 pub fn save(project: &Project, agent: &Agent, worktree: Option<&Worktree>, why: &str) -> Result<Option<String>> {
     let git = project.git();
@@ -79,7 +86,34 @@ pub fn nested_work(worktree: &Worktree) -> Result<Vec<String>> {
             nested.push(path);
         }
     }
+    nested.extend(dangling_links(worktree)?);
+    nested.sort();
+    nested.dedup_by(|a, b| a.trim_end_matches('/') == b.trim_end_matches('/'));
     Ok(nested)
+}
+
+/// The folders that the index has as links to a commit, where that commit or those files exist nowhere else. To
+/// `git status` they look committed.
+pub fn dangling_links(worktree: &Worktree) -> Result<Vec<String>> {
+    let (git, fetched) = (worktree.git(), worktree.submodules()?);
+    let index = git.cmd(["ls-files", "-z", "--stage"]).records()?;
+    let mut dangling = Vec::new();
+    for (_, path) in index.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t')) {
+        let inner = worktree.path.join(path);
+        let is_empty = !inner.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        if is_empty || fetched.iter().any(|(known, ..)| known == path) {
+            continue;
+        }
+        let declared = ["config", "--file=.gitmodules", "--fixed-value", "--get-regexp", r"\.path$", path];
+        let unpushed = ["rev-list", "--max-count=1", "HEAD", "--not", "--remotes"];
+        if !inner.join(".git").exists()
+            || git.cmd(declared).answer()?.is_none()
+            || !Git::at(&inner).cmd(unpushed).text()?.is_empty()
+        {
+            dangling.push(path.to_owned());
+        }
+    }
+    Ok(dangling)
 }
 
 fn require_no_nested_work(worktree: &Worktree) -> Result<()> {

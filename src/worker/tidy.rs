@@ -1,6 +1,7 @@
 //! Gives worktrees back to the pool, and forgets old records.
 
 use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -10,20 +11,22 @@ use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
-use crate::model::ids::{AgentName, SlotId};
+use crate::model::ids::{AgentName, Branch, SlotId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::project::{Project, config};
 use crate::store::SlotState;
-use crate::sys::files;
+use crate::sys::git::debris::{self, Guarding};
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
+use crate::sys::process_tree::StoredToken;
+use crate::sys::{files, process};
 
 /// The file in an agent's folder that holds all that its processes printed.
 pub const TRANSCRIPT: &str = "transcript.log";
 
 /// Saves what a returned worktree still holds, resets it and frees it. One that cannot be saved is left as it is, and
-/// the reason is returned.
+/// the reason is returned. After an error, another try may go better.
 pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<String>> {
     let store = &project.store;
     let _alone = Lock::acquire(&project.state_dir().join("recycle.lock"))?;
@@ -34,24 +37,33 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
     };
     let agent = store.agent(task)?;
     let config = config::load(&agent.orders.checkout).unwrap_or_else(|_| Config::default());
-    let worktree = Worktree::new(project, &config, slot)?;
+    // A git that outlived a killed coordinator would otherwise go on resetting the worktree under its next owner.
+    let stored = StoredToken::take_over(&project.state_dir().join("recycle.token"))?;
+    let worktree = Worktree::new(project, &config, slot)?.marked(&stored.token);
     let empty = || -> Result<()> {
-        if worktree.exists() {
-            if has_unlanded_work(project, &agent, Some(&worktree))? {
-                saved::save(
-                    project,
-                    &agent,
-                    Some(&worktree),
-                    &format!("the worktree of a task that is {}", agent.state),
-                )?;
-            }
-            worktree.tear_down(latch)?;
-            worktree.reset()?;
+        if !worktree.exists() {
+            return Ok(());
         }
-        Ok(())
+        // Git can neither save nor leave a branch that has been deleted under it.
+        let git = worktree.git();
+        if git.resolve("HEAD")?.is_none()
+            && let Some(head) = saved::last_head(&worktree)
+        {
+            git.cmd(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
+        }
+        if !store.is_slot_saved(slot)? && has_unlanded_work(project, &agent, Some(&worktree))? {
+            saved::save(project, &agent, Some(&worktree), &format!("the worktree of a task that is {}", agent.state))?;
+            store.write_quietly(|tx| tx.mark_slot_saved(slot))?;
+        }
+        worktree.tear_down(latch)?;
+        worktree.reset()
     };
-    let trouble =
-        empty().err().map(|error| format!("{} is left as it is: {}", worktree.path.display(), describe(&error)));
+    let trouble = match empty() {
+        Err(error) if process::was_killed(&error) || project.full_disk().is_some() => return Err(error),
+        emptied => {
+            emptied.err().map(|error| format!("{} is left as it is: {}", worktree.path.display(), describe(&error)))
+        }
+    };
     if !latch.is_set() {
         store.write(|tx| {
             trouble.iter().try_for_each(|trouble| tx.log(Some(task), EventKind::Warning, trouble))?;
@@ -78,6 +90,29 @@ pub fn has_unlanded_work(project: &Project, agent: &Agent, worktree: Option<&Wor
         }
     }
     Ok(false)
+}
+
+/// Removes the locks that a killed git left on a worktree's git dir, on a branch of sw's, and on the packed refs.
+pub fn clear_stale_locks(project: &Project, git_dir: Option<PathBuf>, branch: Option<&Branch>) -> Result<()> {
+    let common_dir = project.common_dir();
+    let of_branch = branch.map(|branch| common_dir.join(format!("{}.lock", branch.full_ref())));
+    let ours = git_dir.iter().flat_map(|dir| debris::locks_in(dir)).chain(of_branch).map(|lock| (lock, Guarding::Ours));
+    // Git writes the new list to a second file, whose presence stops it just as the lock's does.
+    let shared = ["packed-refs.new", "packed-refs.lock"].map(|name| (common_dir.join(name), Guarding::Shared));
+    sweep(project, ours.chain(shared))
+}
+
+/// Removes those of the locks that no git of this repository holds, and logs that.
+pub fn sweep(project: &Project, locks: impl IntoIterator<Item = (PathBuf, Guarding)>) -> Result<()> {
+    let folders = || project.worktree_folders().into_iter().chain([project.common_dir().to_owned()]).collect();
+    for lock in debris::clear_stale_locks(locks, folders, &project.state_dir().join("sweep.lock"))? {
+        project.store.note(
+            None,
+            EventKind::Warning,
+            &format!("removed {}, which a killed git left", lock.display()),
+        )?;
+    }
+    Ok(())
 }
 
 /// Applies `retention` to events, read mail and transcripts. Tasks, costs and saved work are kept for good.

@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::runner::Shift;
 use crate::model::agent::Engine;
 use crate::model::ids::Capability;
 use crate::model::template;
-use crate::model::text::one_line;
+use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
-use crate::model::usage::Usage;
 use crate::runtime::{Memory, Runtime, credentials};
 use crate::schedule::watchdog::Advice;
 use crate::store::EventFilter;
+use crate::sys::environment::redact;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -50,9 +50,10 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
         .input(template::render(include_str!("../../templates/triage.md"), &values)?)
         .timeout(TIME_LIMIT)
         .cancel_on(shift.latch);
-    let reply = call.text()?;
-    // The CLIs give no figures for such a call, so it stands in the record with an unknown cost.
-    project.store.write_quietly(|tx| tx.spend(turn, &Moment::now().day(), "triage", Usage::default()))?;
+    let output = call.output()?;
+    let (reply, usage) = runtime.adapter.read_one_shot(output.text());
+    project.store.write_quietly(|tx| tx.spend(turn, &Moment::now().day(), "triage", usage))?;
+    ensure!(output.succeeded(), "`{}` {}: {}", output.label, output.exit, tail(&redact(&output.complaint()), 600));
     let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
     first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))
 }

@@ -13,7 +13,10 @@ use crate::model::message::MessageType;
 use crate::model::text::one_line;
 use crate::model::turn::Outcome;
 use crate::schedule::watchdog::{self, Advice, Remedy, Vigil};
-use crate::sys::process_tree;
+use crate::sys::{environment, process_tree};
+
+/// Time to read what the agent printed while triage was judging it.
+const CATCHING_UP: Duration = Duration::from_millis(100);
 
 pub struct Vitals<'a> {
     shift: &'a Shift<'a>,
@@ -22,6 +25,10 @@ pub struct Vitals<'a> {
     next_sample: Instant,
     /// The last sample, unless the agent has shown progress since.
     last: Option<Sample>,
+    /// What triage has advised. It is dropped if the agent turns out to have moved during the call.
+    advice: Option<Advice>,
+    has_begun: bool,
+    last_line: String,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +40,16 @@ struct Sample {
 impl<'a> Vitals<'a> {
     pub fn new(shift: &'a Shift<'a>) -> Self {
         let period = watchdog::sample_period(shift.config.watchdog.stall_after.0);
-        Self { shift, vigil: Vigil::default(), period, next_sample: Instant::now() + period, last: None }
+        Self {
+            shift,
+            vigil: Vigil::default(),
+            period,
+            next_sample: Instant::now() + period,
+            last: None,
+            advice: None,
+            has_begun: false,
+            last_line: String::new(),
+        }
     }
 
     pub fn next_sample(&self) -> Instant {
@@ -44,7 +60,14 @@ impl<'a> Vitals<'a> {
     pub fn saw_progress(&mut self) {
         self.vigil.saw_progress();
         self.next_sample = Instant::now() + self.period;
-        self.last = None;
+        (self.last, self.advice, self.has_begun) = (None, None, true);
+    }
+
+    /// Takes a line that has been redacted.
+    pub fn saw_line(&mut self, line: &str) {
+        if !line.trim().is_empty() {
+            self.last_line = one_line(line, 200);
+        }
     }
 
     pub fn saw_call(&mut self, call: String) {
@@ -54,29 +77,72 @@ impl<'a> Vitals<'a> {
     pub fn saw_result(&mut self, failed: bool) -> Result<Option<Outcome>> {
         self.saw_progress();
         let Some(remedy) = self.vigil.saw_result(failed) else { return Ok(None) };
-        let trouble =
-            format!("is in a loop: it keeps repeating a call that fails, `{}`", one_line(self.vigil.last_call(), 200));
+        let call = one_line(&environment::redact(self.vigil.last_call()), 200);
         self.apply(
-            remedy,
-            &trouble,
+            if remedy == Remedy::Nudge { Advice::Nudge } else { Advice::Restart },
+            "watchdog",
+            format!("the worker is in a loop: it keeps repeating a call that fails, `{call}`"),
             "The same call has failed several times in a row. Try another way, or ask, or `sw fail`.",
         )
     }
 
-    pub fn sample(&mut self) -> Result<Option<Outcome>> {
+    /// `unfinished_line` is what the agent has printed since its last line break, as a prompt would be.
+    pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
+        self.saw_line(&environment::redact(unfinished_line));
         let now = Sample { cpu: process_tree::cpu_time(&self.shift.turn.token)?, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self
             .last
             .replace(now)
             .is_some_and(|last| last.files != now.files || watchdog::is_busy(now.cpu.abs_diff(last.cpu), self.period));
-        let remedy = if has_moved { (self.vigil.saw_progress(), None).1 } else { self.vigil.saw_nothing() };
-        let trouble =
-            format!("has stalled: no output, CPU use or file change for {}", self.shift.config.watchdog.stall_after);
-        let advice = "You seem to have stalled. If a command is hanging, end it and go another way. If you are stuck, ask, or `sw fail`.";
-        let outcome = remedy.map(|remedy| self.apply(remedy, &trouble, advice)).transpose()?.flatten();
-        self.next_sample = Instant::now() + self.period;
+        let outcome = if has_moved {
+            self.vigil.saw_progress();
+            self.advice = None;
+            None
+        } else {
+            self.on_quiet()?
+        };
+        self.next_sample = Instant::now() + if self.advice.is_some() { CATCHING_UP } else { self.period };
         Ok(outcome)
+    }
+
+    fn on_quiet(&mut self) -> Result<Option<Outcome>> {
+        const NUDGE: &str = "You seem to have stalled. If a command is hanging, end it and go another way. If you are stuck, ask, or `sw fail`.";
+        let Shift { config, runtime, .. } = self.shift;
+        let mut why =
+            format!("the worker has stalled: no output, CPU use or file change for {}", config.watchdog.stall_after);
+        if !self.last_line.is_empty() && !self.last_line.starts_with('{') {
+            why.push_str(&format!(", after printing `{}`", self.last_line));
+        }
+        if let Some(advice) = self.advice.take() {
+            self.vigil.extend();
+            return self.apply(advice, "triage", why, NUDGE);
+        }
+        let remedy = self.vigil.saw_nothing();
+        if !self.has_begun && self.vigil.is_lingering() && watchdog::is_question(&self.last_line) {
+            let why = format!(
+                "{} has stopped at a question of its own, `{}`; run it once by hand in {} and answer that",
+                runtime.name,
+                self.last_line,
+                self.shift.worktree.path.display()
+            );
+            return Ok(Some(Outcome::Blocked { why }));
+        }
+        match remedy {
+            Some(Remedy::Nudge) => self.apply(Advice::Nudge, "watchdog", why, NUDGE),
+            Some(Remedy::Restart) => self.apply(Advice::Restart, "watchdog", why, NUDGE),
+            Some(Remedy::Triage) => self.triage(&why).map(|()| None),
+            None => Ok(None),
+        }
+    }
+
+    /// A failed call kills nothing.
+    fn triage(&mut self, why: &str) -> Result<()> {
+        self.advice = triage::ask(self.shift, why).or_else(|error| {
+            let text = format!("triage failed, so the worker gets more time: {error:#}");
+            self.shift.note(EventKind::Watchdog, &text).map(|()| Some(Advice::Extend))
+        })?;
+        Ok(())
     }
 
     /// Changes when HEAD, or any file that git does not ignore, does.
@@ -92,34 +158,13 @@ impl<'a> Vitals<'a> {
         hasher.finish()
     }
 
-    fn apply(&mut self, remedy: Remedy, trouble: &str, advice: &str) -> Result<Option<Outcome>> {
+    fn apply(&self, chosen: Advice, by: &str, why: String, nudge: &str) -> Result<Option<Outcome>> {
         let shift = self.shift;
-        let why = format!("the worker {trouble}");
-        let chosen = match remedy {
-            Remedy::Nudge => Advice::Nudge,
-            Remedy::Restart => Advice::Restart,
-            Remedy::Triage => match triage::ask(shift, &why) {
-                Ok(Some(chosen)) => chosen,
-                Ok(None) => return Ok(None),
-                // A failed call kills nothing.
-                Err(error) => {
-                    shift.note(
-                        EventKind::Watchdog,
-                        &format!("triage failed, so the worker gets more time: {error:#}"),
-                    )?;
-                    Advice::Extend
-                }
-            },
-        };
-        let by = if remedy == Remedy::Triage { "triage" } else { "watchdog" };
         shift.note(EventKind::Watchdog, &format!("{why}; {by}: {chosen}"))?;
-        if remedy == Remedy::Triage {
-            self.vigil.extend();
-        }
         Ok(match chosen {
             Advice::Extend => None,
             Advice::Nudge => {
-                let nudge = mail::send::notice(MessageType::HealthCheck, "Are you getting anywhere?", advice);
+                let nudge = mail::send::notice(MessageType::HealthCheck, "Are you getting anywhere?", nudge);
                 shift.project.store.write_quietly(|tx| mail::send::post(tx, shift.turn.task, &nudge))?;
                 None
             }

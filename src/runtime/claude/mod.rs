@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Adapter, Confine, Features, Gateway, Input, Invocation, Launch, Memory};
+use super::{Adapter, Confine, Features, Gateway, Input, Invocation, Launch, Memory, Reader, Signal};
 use crate::model::template;
+use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -75,6 +76,9 @@ impl Adapter for Claude {
     fn one_shot(&self, model: Option<&str>) -> Option<Vec<OsString>> {
         let args = [
             "-p",
+            "--output-format",
+            "stream-json",
+            "--verbose",
             "--no-session-persistence",
             "--strict-mcp-config",
             "--tools",
@@ -83,6 +87,19 @@ impl Adapter for Claude {
             model.unwrap_or("haiku"),
         ];
         Some(args.map(Into::into).into())
+    }
+
+    fn read_one_shot(&self, stdout: String) -> (String, Usage) {
+        let mut stream = stream::Stream::default();
+        let (mut reply, mut spent) = (String::new(), Usage::default());
+        for signal in stdout.lines().flat_map(|line| stream.line(line)) {
+            match signal {
+                Signal::Said(text) => reply.push_str(&text),
+                Signal::Spent { usage, .. } => spent = spent + usage,
+                _ => {}
+            }
+        }
+        (reply, spent)
     }
 
     fn use_gateway(&self, gateway: &Gateway, changes: &mut Changes) -> Result<()> {

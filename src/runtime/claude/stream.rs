@@ -142,6 +142,10 @@ impl Stream {
             ("api_error", "authentication_failed" | "billing_error") => {
                 Ending::Unauthorized(format!("the API refused the key or the account: {said}"))
             }
+            // The CLI gives an overloaded API two seconds, in which every task would use up its restarts.
+            ("api_error", _) if result["api_error_status"] == 529 => {
+                Ending::Limited { why: format!("the API is overloaded: {said}"), until: None }
+            }
             ("api_error", _) => match Ending::of_api_error(result["api_error_status"].as_u64(), said) {
                 Ending::Limited { why, .. } => Ending::Limited { why, until: self.resets_at },
                 ending => ending,

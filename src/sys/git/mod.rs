@@ -1,5 +1,6 @@
 //! Git, run as a program so that the user's hooks, signing and merge drivers behave as usual.
 
+pub mod debris;
 mod differences;
 mod discover;
 mod index;
