@@ -1,13 +1,18 @@
 //! sw as its users meet it: the real binary, git, SQLite and agent CLIs, in a sealed world. Only the model is a mock.
 #![allow(clippy::disallowed_methods, reason = "tests start sw, and are not part of it")]
 
+mod budget;
+#[cfg(target_os = "linux")]
+mod chaos;
 mod claude;
+mod clean;
 mod config;
 mod context;
 mod conventions;
 mod coordinator_agent;
 mod dispatch;
 mod end_to_end;
+mod guards;
 mod hooks;
 mod mail;
 mod mcp;
@@ -17,9 +22,11 @@ mod merge_checkout;
 mod merge_conflicts;
 mod merge_crash;
 mod merge_history;
+mod recovery;
 mod repositories;
 mod runtimes;
 mod support;
 mod team;
 mod waking;
+mod watchdog;
 mod worktrees;

@@ -1,4 +1,5 @@
 pub mod model;
+pub mod pids;
 pub mod ran;
 pub mod tools;
 pub mod world;

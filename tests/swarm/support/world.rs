@@ -68,6 +68,8 @@ impl World {
             .set("HOME", root.join("home"))
             .set("TMPDIR", root.join("tmp"));
         world.set("TMUX_TMPDIR", root.join("tmp")).set("WORLD", &root).set("GIT_CONFIG_NOSYSTEM", "1");
+        // Keeps `systemd-inhibit` away from the machine's own bus.
+        world.set("DBUS_SYSTEM_BUS_ADDRESS", format!("unix:path={}/no-bus", root.display()).replace(' ', "%20"));
         world
     }
 
