@@ -133,8 +133,8 @@ pub fn recover(project: &Project) -> Result<()> {
 /// A git that is killed just after it has made the ref's lock leaves nothing in it to show whose it is.
 fn clear_unwritten_lock(project: &Project, target: &Branch) -> Result<()> {
     let lock = project.common_dir().join(format!("{}.lock", target.full_ref()));
-    let is_empty = lock.metadata().is_ok_and(|lock| lock.len() == 0);
-    tidy::sweep(project, is_empty.then_some((lock, Guarding::Shared)))
+    let is_unwritten = !prepared_stamp(project).exists() && lock.metadata().is_ok_and(|lock| lock.len() == 0);
+    tidy::sweep(project, is_unwritten.then_some((lock, Guarding::Shared)))
 }
 
 /// Leaves the checkouts as the ref has it, and says whether the ref moved.
