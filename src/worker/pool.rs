@@ -99,7 +99,11 @@ impl<'a> Worktree<'a> {
         let options = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--ignore-other-worktrees"];
         let check_out = || self.git().cmd(options).args(&place).arg(commit).run();
         // Git dies if it meets a worktree that another process is just creating, so the second try waits for that.
-        check_out().or_else(|_| self.registry_lock().and_then(|_lock| check_out())).map(drop)
+        let again = |_| {
+            self.clear_stale_locks(branch)?;
+            self.registry_lock().and_then(|_lock| check_out())
+        };
+        check_out().or_else(again).map(drop)
     }
 
     fn registry_lock(&self) -> Result<Lock> {
