@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::checkout::{self, Obstacle, OpenCheckout};
 use super::{repair, verdict};
 use crate::model::event::EventKind;
-use crate::model::ids::{CommitId, Token};
+use crate::model::ids::{Branch, CommitId, Token};
 use crate::model::landing::{Hold, Intent, Link, Request};
 use crate::model::text::list;
 use crate::project::Project;
