@@ -21,6 +21,7 @@ CREATE TABLE tasks (
     updated_at INTEGER NOT NULL,
     orders TEXT,
     progress TEXT,
+    node TEXT,
     body TEXT NOT NULL
 );
 CREATE INDEX tasks_live ON tasks (id) WHERE live;
@@ -28,6 +29,37 @@ CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE edges (task INTEGER, after INTEGER, PRIMARY KEY (task, after)) WITHOUT ROWID;
 CREATE INDEX edges_after ON edges (after);
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    concurrency INTEGER NOT NULL,
+    cap_usd REAL,
+    spent_usd REAL NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    terms TEXT NOT NULL
+);
+
+-- The tasks that belong to a run. One that an expansion has replaced has no name.
+CREATE TABLE nodes (
+    task INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL,
+    name TEXT,
+    is_gate INTEGER NOT NULL,
+    -- `unmet` counts the parents whose `clears` is below this node's `needs`. Both hold a Clearance.
+    needs INTEGER NOT NULL,
+    clears INTEGER NOT NULL DEFAULT 0,
+    unmet INTEGER NOT NULL DEFAULT 0,
+    dormant INTEGER NOT NULL DEFAULT 0,
+    lane TEXT,
+    base TEXT,
+    spec TEXT NOT NULL,
+    UNIQUE (run, name)
+);
+CREATE INDEX nodes_ready ON nodes (run, is_gate) WHERE dormant AND unmet = 0;
+CREATE INDEX nodes_lane ON nodes (lane) WHERE lane IS NOT NULL;
+
+CREATE TABLE documents (id INTEGER PRIMARY KEY, task INTEGER, round INTEGER, attempt INTEGER, passed INTEGER, text TEXT);
+CREATE INDEX documents_task ON documents (task);
 
 CREATE TABLE turns (
     id INTEGER PRIMARY KEY,

@@ -14,6 +14,7 @@ pub mod merge;
 pub mod model;
 pub mod project;
 pub mod report;
+pub mod run;
 pub mod runtime;
 pub mod schedule;
 pub mod store;

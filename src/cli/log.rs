@@ -7,6 +7,7 @@ use serde_json::json;
 use super::output::{Cell, Page};
 use super::{Global, input, output};
 use crate::model::event::Event;
+use crate::model::run::RunId;
 use crate::model::time::{Moment, Span};
 use crate::model::usage::{Dollars, Usage};
 use crate::store::{Bell, EventFilter, Grouping, Store};
@@ -16,6 +17,9 @@ pub struct Log {
     /// Only this task or agent
     #[arg(long, visible_alias = "agent", value_name = "TASK")]
     task: Option<String>,
+    /// Only the nodes of this run
+    #[arg(long, value_name = "RUN")]
+    run: Option<RunId>,
     /// Only failures, refusals and warnings
     #[arg(long)]
     errors: bool,
@@ -72,6 +76,7 @@ pub fn log(global: &Global, args: &Log) -> Result<()> {
     let mut project = global.project()?;
     let filter = EventFilter {
         task: args.task.as_ref().map(|task| project.store.find_task(task)).transpose()?.map(|task| task.id),
+        run: args.run.map(|run| project.store.run(run)).transpose()?.map(|run| run.id),
         trouble_only: args.errors,
         since: args.since,
         until: args.until,

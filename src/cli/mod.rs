@@ -3,6 +3,7 @@
 mod agent;
 mod coordinator;
 mod demo;
+mod graph;
 mod help;
 mod hooks;
 mod input;
@@ -11,12 +12,16 @@ mod log;
 mod mail;
 mod merge;
 mod output;
+mod plan;
+mod review;
+mod run;
 mod setup;
 mod sling;
 mod status;
 mod task;
 mod tidy;
 mod wait;
+mod workflow;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -74,6 +79,21 @@ enum Command {
     Demo(demo::Demo),
     /// Give a task to an agent, in a worktree of its own
     Sling(sling::Sling),
+    /// Run a graph of agents, commands, gates and landings
+    Run(run::Run),
+    /// Have an agent write a graph for a goal, and show it before anything runs
+    Plan(plan::Plan),
+    /// Have scouts map this codebase into one report
+    Discover(run::Discover),
+    /// Check, draw and list graphs and their runs
+    #[command(subcommand)]
+    Graph(graph::Command),
+    /// Pass a gate, or let finished work land
+    Approve(review::Verdict),
+    /// Fail a gate or a landing, so that what follows it does not run
+    Reject(review::Verdict),
+    /// Start a node again with all that follows it, or every failed node of a run
+    Rewind(review::Verdict),
     /// Show the agents, the tasks, the merge queue and what needs you
     Status,
     /// Wait until nothing more can happen unaided
@@ -101,7 +121,7 @@ enum Command {
     Stop(status::OneTask),
     /// Go on with every task that a budget, a red base, a full disk or a refused login held up
     Resume(tidy::Resume),
-    /// Give up a task and all that waits for it, and keep their work
+    /// Give up a task or a run and all that waits for it, and keep their work
     Drop(status::OneTask),
     /// Remove the worktrees and branches of finished tasks
     Clean(tidy::Clean),
@@ -198,6 +218,13 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Init => setup::init(global).map(success),
         Command::Demo(args) => demo::run(&args).map(success),
         Command::Sling(args) => sling::run(global, args).map(success),
+        Command::Run(args) => run::run(global, args),
+        Command::Plan(args) => plan::run(global, &args),
+        Command::Discover(args) => run::discover(global, args),
+        Command::Graph(command) => graph::run(global, command),
+        Command::Approve(args) => review::approve(global, &args),
+        Command::Reject(args) => review::reject(global, &args).map(success),
+        Command::Rewind(args) => review::rewind(global, &args).map(success),
         Command::Status => status::status(global).map(success),
         Command::Wait(args) => wait::run(global, &args),
         Command::Diff(args) => status::diff(global, &args).map(success),

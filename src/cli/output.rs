@@ -101,6 +101,10 @@ impl Page {
         self.text.is_empty()
     }
 
+    pub fn print_to_stderr(&self) -> Result<()> {
+        Ok(anstream::stderr().write_all(self.text.as_bytes())?)
+    }
+
     pub fn print(&self) -> Result<()> {
         if HIDES_PAGES.load(Ordering::Relaxed) { Ok(()) } else { Ok(stdio::write_out(&self.text)?) }
     }

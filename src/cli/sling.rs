@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::{Global, input, output};
+use super::{Global, input, output, workflow};
 use crate::coordinator::control;
 use crate::model::config::{Cap, Complexity, Route};
 use crate::model::failure::{describe, failure};
@@ -56,6 +56,9 @@ pub struct Sling {
     /// Land it as soon as it is done, without `sw merge`
     #[arg(long)]
     land: bool,
+    /// Run it through a graph such as plan-build or review-loop; `none` sets the configured one aside
+    #[arg(long, value_name = "NAME")]
+    workflow: Option<String>,
     /// Its budget in dollars, its children included
     #[arg(long, value_name = "USD")]
     budget: Option<f64>,
@@ -79,6 +82,9 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         ..Wishes::default()
     };
     let by = team::caller(store)?;
+    if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes)? {
+        return workflow::sling(global, &mut project, &name, &subjects, &wishes, args.from.is_some());
+    }
     let slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
     let started = control::ensure_running(&project);
 

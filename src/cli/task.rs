@@ -7,6 +7,7 @@ use serde_json::json;
 use super::output::{Cell, Page, state_cell};
 use super::status::OneTask;
 use super::{Global, input};
+use crate::model::run::Document;
 use crate::model::task::{NewTask, Task};
 use crate::model::text::{list, one_line};
 use crate::model::usage::Dollars;
@@ -83,6 +84,10 @@ fn show(page: &mut Page, detail: &TaskDetail) {
             Some(format!("{} in {}", Dollars(detail.usage.usd), crate::model::text::count(detail.turns.len(), "turn"))),
         );
     }
+    if let Some(node) = &detail.node {
+        fact("node", Some(format!("{}:{}, round {}", node.run, node.id, node.round)));
+        fact("evidence", node.evidence.clone());
+    }
     fact("parent", task.parent.map(|parent| parent.to_string()));
     fact("after", Some(list(&task.after)));
     fact("scope", Some(list(detail.scope.patterns())));
@@ -97,13 +102,20 @@ fn show(page: &mut Page, detail: &TaskDetail) {
     let texts = [
         ("Reason", task.reason.as_ref()),
         ("Task", Some(&detail.body)),
-        ("Summary", detail.summary.as_ref()),
+        (
+            "Summary",
+            detail.summary.as_ref().filter(|summary| detail.documents.iter().all(|kept| kept.text != **summary)),
+        ),
         ("Checkpoint", detail.checkpoint.as_ref()),
     ];
     for (heading, text) in texts {
         if let Some(text) = text.filter(|text| !text.is_empty()) {
             page.heading(heading).indented(text);
         }
+    }
+    for Document { round, attempt, passed, text } in detail.documents.iter().filter(|kept| !kept.text.is_empty()) {
+        let verdict = if *passed { "passed" } else { "not accepted" };
+        page.heading(&format!("Document: round {round}, attempt {attempt}, {verdict}")).indented(text);
     }
     if let Some(progress) = detail.progress {
         page.heading(&format!("Children ({progress})")).table("  ", detail.children.iter().map(row));

@@ -72,10 +72,12 @@ pub fn resume(global: &Global, args: &Resume) -> Result<()> {
 
 pub fn drop(global: &Global, args: &OneTask) -> Result<()> {
     let project = global.project()?;
-    let task = project.store.find_task(&args.task)?;
-    let dropped = stop::drop(&project, task.id)?;
+    let dropped = match project.store.find_run(&args.task)? {
+        Some(run) => stop::drop_run(&project, run)?,
+        None => stop::drop(&project, project.store.find_task(&args.task)?.id)?,
+    };
     let line = if dropped.is_empty() {
-        format!("{} was dropped already.", task.id)
+        format!("{} has nothing left to drop.", args.task)
     } else {
         format!("Dropped {}. Any work is kept for `sw restore`.", list(&dropped))
     };

@@ -7,19 +7,20 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 
+use super::run::{Progress, conclude, follow};
 use super::{Global, input, log, output, task};
 use crate::model::event::EventKind;
 use crate::model::task::TaskState;
 use crate::model::text::count;
 use crate::report::attention;
 use crate::sys::environment;
+use crate::team;
 use crate::team::wait::{self, Verdict};
-use crate::team::{self, task::resolve_all};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 done or landed, 1 failed or stopped, 3 needs you, 124 timed out.")]
 pub struct Wait {
-    /// The tasks to wait for; all of them by default
+    /// The tasks or runs to wait for; all of them by default
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
     /// Give up after this many seconds
@@ -30,9 +31,20 @@ pub struct Wait {
 pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     let project = global.project()?;
     let store = &project.store;
-    let mut named = resolve_all(store, &args.tasks)?;
     // A worker that blocked here would hold the slot that its children need.
     let is_headless = environment::get(environment::HEADLESS).is_some();
+    let limit = if is_headless { Some(Duration::ZERO) } else { args.timeout };
+    let mut named = Vec::new();
+    for reference in &args.tasks {
+        match store.find_run(reference)? {
+            Some(id) if args.tasks.len() == 1 => {
+                let progress = if std::io::stdout().is_terminal() { Progress::of(global) } else { Progress::Hidden };
+                return conclude(global, &project, id, follow(&project, id, limit, progress)?);
+            }
+            Some(id) => named.extend(store.nodes(id)?.iter().map(|node| node.task)),
+            None => named.push(store.find_task(reference)?.id),
+        }
+    }
     if let Some(caller) = team::caller(store)?.filter(|_| named.is_empty()) {
         named = store.children(caller.task)?.iter().map(|child| child.task).collect();
     }
@@ -42,8 +54,7 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
             feed.print_new(global, store, |event| matches!(event.kind, EventKind::State | EventKind::Merge))
         })
     };
-    let waited =
-        wait::wait(&project, &named, if is_headless { Some(Duration::ZERO) } else { args.timeout }, show_progress)?;
+    let waited = wait::wait(&project, &named, limit, show_progress)?;
 
     let needs = attention::needs(&project, store.live_agents()?.iter())?;
     global.print(&waited, |page| {

@@ -4,6 +4,8 @@
 mod announce;
 pub mod control;
 mod janitor;
+#[cfg(test)]
+mod run_simulation;
 mod runners;
 pub mod step;
 

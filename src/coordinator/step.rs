@@ -1,22 +1,28 @@
 //! One round of scheduling: read the store, decide, and commit what was decided.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::announce;
-use crate::mail;
-use crate::model::agent::Cause;
+use crate::model::agent::{Agent, Cause};
 use crate::model::config::{Checkout, Config};
 use crate::model::ids::TaskId;
 use crate::model::role::Access;
-use crate::model::task::Dependency;
+use crate::model::run::{Allowance, RunId};
+use crate::model::task::{Dependency, TaskState};
 use crate::model::time::Moment;
 use crate::model::turn::Turn;
 use crate::project::{Project, config};
 use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot};
-use crate::store::{SlotState, Tx};
+use crate::store::{SlotState, Store, Tx};
+use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
+use crate::{mail, run};
+
+/// The most dormant nodes of one run that a step looks at. If all of them start, the next step looks at more.
+const WINDOW: usize = 8;
 
 /// The state in which there is nothing more to decide.
 pub struct Rest {
@@ -43,15 +49,17 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
             let queue_is_moving = store.queue()?.iter().any(|landing| landing.state.is_moving());
             return Ok(Rest { snapshot: seen, deadline: plan.deadline, queue_is_moving });
         }
-        let effects = store.write(|tx| {
+        let (effects, locks) = store.write(|tx| {
             let is_stale = tx.version_seen()? != version;
-            commit(
-                project,
-                tx,
-                if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan },
-            )
+            let plan = if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan };
+            let effects = commit(tx, project.state_dir(), plan)?;
+            // Locked before anyone can see the turn, so that nobody takes it for one whose runner has died.
+            let locks = effects.turns.iter().map(|turn| Lock::acquire(&project.turn_lock(turn.id)));
+            let locks = locks.collect::<Result<Vec<_>>>()?;
+            Ok((effects, locks))
         })?;
-        effects.turns.into_iter().for_each(|(turn, lock)| start(turn, lock));
+        effects.turns.into_iter().zip(locks).for_each(|(turn, lock)| start(turn, lock));
+        effects.interrupted.iter().for_each(|turn| _ = Latch::set_at(&project.turn_latch(turn.id)));
         effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
     }
 }
@@ -62,8 +70,25 @@ pub fn keep_books(project: &Project) -> Result<()> {
 }
 
 pub fn snapshot(project: &Project) -> Result<Snapshot> {
-    let store = &project.store;
+    // A config that cannot be read is reported by the task's runner.
+    gather(&project.store, |checkout| Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default())))
+}
+
+/// The live agents, and the first nodes of each run that are ready to start.
+fn agents_in_view(store: &Store) -> Result<(Vec<Agent>, HashMap<RunId, Allowance>)> {
+    let mut agents = store.live_agents()?;
+    for run in store.runs_with_ready_nodes()? {
+        agents.extend(store.ready_nodes(run, true, WINDOW)?);
+        agents.extend(store.ready_nodes(run, false, WINDOW.min(store.allowance(run)?.concurrency as usize))?);
+    }
+    agents.sort_by_key(|agent| agent.task);
+    let runs: HashSet<RunId> = agents.iter().filter_map(|agent| Some(agent.node.as_ref()?.run)).collect();
+    Ok((agents, runs.into_iter().map(|run| Ok((run, store.allowance(run)?))).collect::<Result<_>>()?))
+}
+
+pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snapshot> {
     store.read(|| {
+        let (agents, runs) = agents_in_view(store)?;
         let mut turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
         let mut unmet: HashMap<TaskId, Vec<Dependency>> = HashMap::new();
         for (task, dependency) in store.unmet_dependencies()? {
@@ -71,18 +96,19 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
         }
         let mut limits: HashMap<Checkout, Limits> = HashMap::new();
         let mut entries = Vec::new();
-        for agent in store.live_agents()? {
+        for agent in agents {
             let turn = turns.remove(&agent.task);
-            let is_between_turns = agent.progress.listening || turn.as_ref().is_some_and(|turn| turn.outcome.is_some());
+            let has_ended_turn = turn.as_ref().is_some_and(|turn| turn.outcome.is_some());
+            let is_between_turns = (agent.progress.listening || has_ended_turn) && agent.has_model();
+            let may_start =
+                agent.node.is_some() && !agent.is_dormant() && (has_ended_turn || agent.state != TaskState::Running);
             let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
             let earlier_work =
                 if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
             let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
             entries.push(Entry {
-                // A config that cannot be read is reported by the task's runner.
-                limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(|checkout| {
-                    Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default()))
-                }),
+                limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(&limits_of),
+                waits_for_parents: may_start && store.waits_for_parents(agent.task)?,
                 turn,
                 unmet: unmet.remove(&agent.task).unwrap_or_default(),
                 has_waking_mail: is_between_turns && store.has_waking_mail(&agent.name)?,
@@ -101,6 +127,7 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
         let moving = store.queue()?.into_iter().filter(|landing| landing.state.is_moving());
         Ok(Snapshot {
             entries,
+            runs,
             pauses: store.pauses()?,
             questions: store.open_questions()?,
             landing: moving.filter_map(|landing| landing.request.task).collect(),
@@ -111,12 +138,14 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
 
 /// What is done once the transaction has been committed.
 #[derive(Default)]
-struct Effects {
-    turns: Vec<(Turn, Lock)>,
+pub(super) struct Effects {
+    pub turns: Vec<Turn>,
+    /// The turns whose runners are to stop.
+    pub interrupted: Vec<Turn>,
     failures: Vec<TaskId>,
 }
 
-fn commit(project: &Project, tx: &Tx, plan: Plan) -> Result<Effects> {
+pub(super) fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
     let mut effects = Effects::default();
     plan.changed.iter().try_for_each(|agent| tx.save(agent))?;
     for action in plan.actions {
@@ -124,15 +153,13 @@ fn commit(project: &Project, tx: &Tx, plan: Plan) -> Result<Effects> {
             Action::CloseTurn(turn) => tx.close_turn(turn)?,
             Action::StartTurn { task, engine } => {
                 let mut agent = tx.agent(task)?;
-                if agent.slot.is_none() {
+                if agent.slot.is_none() && (agent.node.is_none() || agent.lane().is_some()) {
                     agent.slot = Some(tx.take_slot(SlotState::Assigned, Some(task))?);
                     tx.save(&agent)?;
                 }
-                let turn = tx.begin_turn(task, &agent.progress.next.unwrap_or(Cause::Mail), &engine)?;
-                // Locked before anyone can see the turn, so that nobody takes it for one whose runner has died.
-                let lock = Lock::acquire(&project.turn_lock(turn.id))?;
-                effects.turns.push((turn, lock));
+                effects.turns.push(tx.begin_turn(task, &agent.progress.next.unwrap_or(Cause::Mail), &engine)?);
             }
+            Action::Keep { task, document } => tx.keep(task, &document)?,
             Action::Post { to, letter } => drop(mail::send::post(tx, to, &letter)?),
             Action::CloseQuestions(task) => tx.close_questions(&tx.agent(task)?.name, None)?,
             Action::Enqueue(request) => drop(tx.add_landing(&request)?),
@@ -141,6 +168,9 @@ fn commit(project: &Project, tx: &Tx, plan: Plan) -> Result<Effects> {
             Action::Unpause(runtime) => tx.unpause(&runtime)?,
             Action::AnnounceFailure(task) => effects.failures.push(task),
         }
+    }
+    for (sequel, task) in plan.sequels {
+        effects.interrupted.extend(run::rounds::apply(tx, state_dir, task, sequel)?);
     }
     Ok(effects)
 }

@@ -165,7 +165,7 @@ fn resolve(store: &Store, to: &str, letter: &Letter) -> Result<Vec<Recipient>> {
 /// Each open agent of the group but the sender.
 fn members(store: &Store, group: &str, sender: &AgentName) -> Result<Vec<Recipient>> {
     let mut open = store.live_agents()?;
-    open.retain(|agent| agent.state.is_open() && agent.name != *sender);
+    open.retain(|agent| agent.state.is_open() && agent.has_model() && agent.name != *sender);
     let role = group.strip_suffix('s').unwrap_or(group);
     let role = if role == "supervisor" { "lead" } else { role };
     let (members, others): (Vec<_>, Vec<_>) =
@@ -205,6 +205,7 @@ fn unknown_recipient(store: &Store, to: &str) -> Result<anyhow::Error> {
 
 /// A finished agent can be written to only by those who may reopen it.
 fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()> {
+    crate::run::rounds::require_mailbox(store, agent)?;
     let Agent { name, task, state, .. } = agent;
     if state.is_open() || agent.orders.access == Access::Resident {
         return Ok(());

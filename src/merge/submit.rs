@@ -33,23 +33,32 @@ impl From<Landing> for Report {
 }
 
 /// Returns when each has landed, is held or has been refused. `on_change` is given the entries at every look.
-pub fn submit(project: &mut Project, wanted: &[Wanted], mut on_change: impl FnMut(&[Landing])) -> Result<Vec<Report>> {
+pub fn submit(project: &mut Project, wanted: &[Wanted], on_change: impl FnMut(&[Landing])) -> Result<Vec<Report>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
     project.create()?;
+    follow(project, &enqueue(project, wanted)?, on_change)
+}
+
+pub fn enqueue(project: &Project, wanted: &[Wanted]) -> Result<Vec<LandingId>> {
     let store = &project.store;
     let mut progress = Vec::new();
     for wanted in wanted {
         progress.push(if let Wanted::New(request) = wanted { progress_by_hand(project, request)? } else { None });
     }
-    let ids: Vec<LandingId> = store.write(|tx| {
+    store.write(|tx| {
         let enter = |(wanted, progress): (&Wanted, _)| match wanted {
             Wanted::New(request) => enter(tx, request, progress),
             Wanted::HasLanded(landing) => Ok(landing.id),
         };
         wanted.iter().zip(progress).map(enter).collect()
-    })?;
+    })
+}
+
+/// Returns when none of the entries is moving.
+pub fn follow(project: &Project, ids: &[LandingId], mut on_change: impl FnMut(&[Landing])) -> Result<Vec<Report>> {
+    let store = &project.store;
     let look = || store.read(|| ids.iter().map(|id| store.landing(*id)).collect::<Result<Vec<_>>>());
     let is_moving = |landings: &[Landing]| landings.iter().any(|landing| landing.state.is_moving());
     if is_moving(&look()?) {

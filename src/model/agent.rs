@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::config::{Checkout, Complexity, Route};
 use super::ids::{AgentName, Branch, Capability, CommitId, LandingId, MessageId, RuntimeName, SlotId, TaskId};
 use super::role::Access;
+use super::run::Member;
 use super::scope::Scope;
 use super::task::TaskState;
 use super::time::Moment;
@@ -23,6 +24,8 @@ pub struct Agent {
     pub slot: Option<SlotId>,
     pub orders: Orders,
     pub progress: Progress,
+    /// Its place in a run, if it is a node of one.
+    pub node: Option<Box<Member>>,
 }
 
 /// What was decided when the task was slung.
@@ -130,7 +133,7 @@ pub struct Work {
 
 impl Agent {
     pub fn branch(&self) -> Branch {
-        self.name.branch()
+        self.lane().map_or_else(|| self.name.branch(), |lane| lane.branch.clone())
     }
 
     pub fn enter(&mut self, state: TaskState, reason: Option<String>) {

@@ -30,6 +30,8 @@ pub struct Config {
     pub runtime: RuntimeName,
     pub model: Option<String>,
     pub fallback: Option<Route>,
+    /// The graph that a person's `sw sling` runs, in place of one agent.
+    pub workflow: Option<String>,
     pub gates: Vec<String>,
     /// Replaces `gates` as a worker's feedback. Landing always runs `gates`.
     pub quick_gates: Option<Vec<String>>,
@@ -73,6 +75,7 @@ impl Default for Config {
             runtime: RuntimeName::new("claude"),
             model: None,
             fallback: None,
+            workflow: None,
             gates: Vec::new(),
             quick_gates: None,
             gate_timeout: Span::minutes(30),

@@ -11,6 +11,7 @@ pub mod message;
 pub mod payload;
 pub mod redact;
 pub mod role;
+pub mod run;
 pub mod scope;
 pub mod task;
 pub mod template;

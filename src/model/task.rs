@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{AgentName, TaskId};
+use super::run::RunId;
 use super::time::Moment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
@@ -64,6 +65,7 @@ pub struct Dependency {
     pub task: TaskId,
     pub state: TaskState,
     pub is_slung: bool,
+    pub run: Option<RunId>,
 }
 
 /// How far a group has come.

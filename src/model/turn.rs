@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Cause, Engine, Work};
 use super::ids::{RuntimeName, TaskId, Token, TurnId};
+use super::run::Report;
 use super::time::Moment;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,6 +54,8 @@ pub enum Outcome {
     Passed {
         work: Option<Work>,
     },
+    /// An attempt of a node has been checked.
+    Checked(Box<Report>),
     Rejected {
         feedback: String,
     },

@@ -11,11 +11,13 @@ use crate::coordinator::control::{self, Running};
 use crate::model::agent::{Agent, Work};
 use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId};
 use crate::model::landing::{Landing, LandingState, Tier};
+use crate::model::run::Document;
 use crate::model::scope::Scope;
 use crate::model::task::{Tally, Task, TaskState};
 use crate::model::turn::{Pause, Turn};
 use crate::model::usage::Usage;
 use crate::project::Project;
+use crate::run::view::{self, NodeStatus};
 use crate::store::Grouping;
 use crate::sys::lock;
 
@@ -122,6 +124,9 @@ pub struct TaskDetail {
     pub work: Option<Work>,
     pub landing: Option<QueueEntry>,
     pub turns: Vec<Turn>,
+    /// Its place in a run, and what each of its attempts produced.
+    pub node: Option<NodeStatus>,
+    pub documents: Vec<Document>,
     /// The task's own, without its children's.
     pub usage: Usage,
 }
@@ -138,6 +143,12 @@ pub fn task_detail(project: &Project, id: TaskId) -> Result<TaskDetail> {
             children: store.child_tasks(id)?,
             progress: Some(store.children_progress(id)?).filter(|tally| tally.total > 0),
             worker: agent.as_ref().map(|agent| agent_status(project, agent, turn.as_ref())).transpose()?,
+            node: agent
+                .as_ref()
+                .filter(|agent| agent.node.is_some())
+                .map(|node| view::node_status(store, node))
+                .transpose()?,
+            documents: store.documents(id)?,
             scope: agent.map(|agent| agent.orders.files).unwrap_or_default(),
             summary: progress.summary,
             checkpoint: progress.checkpoint,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::hooks::Intent;
+use super::{Grants, Honoured};
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
@@ -19,6 +20,21 @@ pub trait Adapter: Sync {
 
     /// Writes any files that the turn needs into `launch.dir`, and says how to start it.
     fn launch(&self, launch: &Launch) -> Result<Invocation>;
+
+    /// How to start it for a plain node, with no guards and no sandbox of sw's. `None` if it needs those as its limits.
+    fn launch_plain(&self, _launch: &Launch, _grants: &Grants) -> Result<Option<Invocation>> {
+        Ok(None)
+    }
+
+    /// What to add to either kind of launch for a node's options.
+    fn honour(&self, grants: &Grants) -> Honoured {
+        grants.by_fence()
+    }
+
+    /// Whether it stops by itself at `Launch::budget_usd`.
+    fn stops_at_budget(&self) -> bool {
+        false
+    }
 
     /// The arguments for one cheap model call with no tools, which reads its prompt on stdin and prints the reply.
     fn one_shot(&self, _model: Option<&str>) -> Option<Vec<OsString>> {

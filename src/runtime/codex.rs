@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::{GATEWAY, GATEWAY_TOKEN, folder, mentions};
-use super::{Adapter, Features, Gateway, Invocation, Launch, Signal};
+use super::{Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal};
+use crate::model::graph::PermissionMode;
 use crate::sys::environment::Changes;
 
 pub struct Codex;
@@ -23,23 +24,25 @@ impl Adapter for Codex {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let mut settings: Vec<String> =
-            launch.hooks(include_str!("../../hooks/codex.toml"))?.lines().map(str::to_owned).collect();
-        if let Some(gateway) = launch.gateway {
-            let url = json!(gateway.openai_url());
-            settings.extend([
-                format!(r#"model_provider="{GATEWAY}""#),
-                format!(r#"model_providers.{GATEWAY}={{name="{GATEWAY}",base_url={url},env_key="{GATEWAY_TOKEN}"}}"#),
-            ]);
-        }
+        let hooks = launch.hooks(include_str!("../../hooks/codex.toml"))?.lines().map(str::to_owned).collect();
         // sw's sandbox is around all of Codex, whose own cannot keep the store writable for a read-only role.
         // Without the last flag Codex skips sw's hooks in silence.
-        let invocation = Invocation::new(Events::new(Self, launch))
-            .flags("exec --json --sandbox danger-full-access --dangerously-bypass-hook-trust")
-            .optional("--model", launch.model);
-        let settings = settings.iter().filter(|line| !line.starts_with('#'));
-        let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
-        Ok(invocation.optional("resume", launch.session).flags("-"))
+        Ok(exec(launch, "--sandbox danger-full-access --dangerously-bypass-hook-trust", hooks))
+    }
+
+    /// The permission mode chooses one of Codex's own sandboxes. With no hooks, mail waits for the next turn.
+    fn launch_plain(&self, launch: &Launch, grants: &Grants) -> Result<Option<Invocation>> {
+        let sandbox = match grants.permission_mode {
+            Some(PermissionMode::Plan) => "--sandbox read-only",
+            Some(PermissionMode::BypassPermissions) => "--sandbox danger-full-access",
+            _ => "--sandbox workspace-write",
+        };
+        Ok(Some(exec(launch, sandbox, Vec::new())))
+    }
+
+    /// Codex asks about no tool, so there is none left to grant.
+    fn honour(&self, grants: &Grants) -> Honoured {
+        if grants.is_plain && grants.subagent.is_none() { Ok(Additions::default()) } else { grants.by_fence() }
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -58,6 +61,21 @@ impl Adapter for Codex {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![codex_home(home)]
     }
+}
+
+fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invocation {
+    if let Some(gateway) = launch.gateway {
+        let url = json!(gateway.openai_url());
+        settings.extend([
+            format!(r#"model_provider="{GATEWAY}""#),
+            format!(r#"model_providers.{GATEWAY}={{name="{GATEWAY}",base_url={url},env_key="{GATEWAY_TOKEN}"}}"#),
+        ]);
+    }
+    let invocation =
+        Invocation::new(Events::new(Codex, launch)).flags("exec --json").flags(flags).optional("--model", launch.model);
+    let settings = settings.iter().filter(|line| !line.starts_with('#'));
+    let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
+    invocation.optional("resume", launch.session).flags("-")
 }
 
 fn codex_home(home: &Path) -> PathBuf {

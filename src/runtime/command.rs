@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Adapter, Confine, Ending, Features, Input, Invocation, Launch, Memory, Reader, Signal};
+use super::{
+    Adapter, Additions, Confine, Ending, Features, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal,
+};
 use crate::model::text::tail;
 use crate::sys::environment::Changes;
 use crate::sys::process::Exit;
@@ -30,6 +32,23 @@ impl Adapter for AnyCommand {
             None => environment.remove("SW_MODEL"),
         };
         Ok(Invocation { args: Vec::new(), environment, input: Input::Prompt, reader: Box::<PlainText>::default() })
+    }
+
+    fn launch_plain(&self, launch: &Launch, _: &Grants) -> Result<Option<Invocation>> {
+        self.launch(launch).map(Some)
+    }
+
+    /// What the options mean is up to the program, as with the model.
+    fn honour(&self, grants: &Grants) -> Honoured {
+        if grants.subagent.is_some() {
+            return Err("agent");
+        }
+        let mut added = Additions::default();
+        added.environment.set("SW_ALLOWED_TOOLS", grants.allowed_tools.join(","));
+        added
+            .environment
+            .set("SW_PERMISSION_MODE", grants.permission_mode.map(|mode| mode.to_string()).unwrap_or_default());
+        Ok(added)
     }
 }
 

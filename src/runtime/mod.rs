@@ -11,6 +11,7 @@ mod copilot;
 pub mod credentials;
 mod events;
 mod gemini;
+mod grants;
 pub mod hooks;
 mod opencode;
 mod pi;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 pub use self::adapter::*;
+pub use self::grants::{Additions, Grants, Honoured};
 use crate::model::agent::Engine;
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::{failure, unknown};

@@ -1,5 +1,6 @@
 //! Which agents get a turn now.
 
+use super::nodes::Admission;
 use super::{Action, Entry, Plan, Snapshot};
 use crate::model::agent::Agent;
 use crate::model::ids::TaskId;
@@ -23,12 +24,16 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
     let running = || state.entries.iter().filter(|entry| entry.turn.is_some()).map(|entry| &entry.agent);
     let mut workers = running().filter(|agent| counts_as_worker(agent)).count();
     let mut claimed: Vec<(TaskId, Scope)> = running().filter_map(claimed_files).collect();
+    let mut admission = Admission::new(&state.entries, &state.runs, plan);
     let mut candidates: Vec<&mut Entry> =
         state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
     // Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
     candidates.sort_by_key(|entry| entry.agent.progress.base.is_none() && entry.agent.orders.resolves.is_none());
 
-    for Entry { agent, unmet, limits, .. } in candidates {
+    for Entry { agent, unmet, waits_for_parents, limits, .. } in candidates {
+        if !admission.admits(agent, *waits_for_parents, plan) {
+            continue;
+        }
         let pause_of = |runtime: &_| state.pauses.iter().find(|pause| pause.runtime == *runtime);
         let engine = agent.available_engine(|runtime| pause_of(runtime).is_some()).cloned();
         let files = claimed_files(agent);
@@ -55,6 +60,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             agent.progress.not_before = None;
             agent.enter(TaskState::Running, reason);
             agent.settled = true;
+            admission.record_start(agent);
             plan.actions.push(Action::StartTurn { task: agent.task, engine });
         }
     }
@@ -63,7 +69,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
 /// Names a dependency that will not finish unaided, if there is one, and otherwise the first.
 fn waits_for(unmet: &[Dependency]) -> Option<String> {
     let abandoned = unmet.iter().find(|dependency| dependency.state.is_abandoned());
-    let Dependency { task, state, is_slung } = abandoned.or(unmet.first())?;
+    let Dependency { task, state, is_slung, .. } = abandoned.or(unmet.first())?;
     Some(match (state.is_abandoned(), is_slung) {
         (true, _) => format!("waits for {task}, which ended as {state}; `sw sling {task}` takes that up again"),
         (false, false) => format!("waits for {task}, which has no agent"),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Action, Entry, Plan};
+use super::{Action, Entry, Plan, nodes};
 use crate::model::agent::{Agent, Cause, Claim};
 use crate::model::message::Question;
 use crate::model::role::Access;
@@ -21,12 +21,20 @@ pub(super) fn finished_turn(
     let Some(turn) = entry.turn.take_if(|turn| turn.outcome.is_some()) else { return };
     let Some(outcome) = turn.outcome else { return };
     plan.actions.push(Action::CloseTurn(turn.id));
+    if nodes::renew_if_superseded(&mut entry.agent, turn.interrupt.as_ref()) {
+        return;
+    }
     let was_cut_short = matches!(outcome, Outcome::Interrupted | Outcome::Lost | Outcome::Died { .. });
     if let Some(interrupt) =
         turn.interrupt.filter(|interrupt| was_cut_short || !matches!(interrupt, Interrupt::Suspend { .. }))
     {
         return entry.agent.interrupt(interrupt);
     }
+    let outcome = match outcome {
+        Outcome::Checked(report) => nodes::take_report(&mut entry.agent, *report, plan),
+        other => Some(other),
+    };
+    let Some(outcome) = outcome else { return };
     let (waits, limits) = (entry.has_something_to_wait_for(questions), entry.limits);
     let agent = &mut entry.agent;
     if matches!(outcome, Outcome::Rested | Outcome::Passed { .. } | Outcome::Rejected { .. }) {
@@ -50,6 +58,7 @@ pub(super) fn finished_turn(
             agent.progress.work = work;
             agent.enter(TaskState::Done, flag);
         }
+        Outcome::Checked(_) => unreachable!("the report has been taken"),
         Outcome::Rejected { feedback } => agent.send_back(feedback, limits.gate_retries),
         Outcome::SessionGone => {
             agent.progress.session = None;

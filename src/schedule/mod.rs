@@ -4,19 +4,22 @@ pub mod budget;
 mod dispatch;
 mod judge;
 mod listen;
+mod nodes;
 pub mod outlook;
 mod settle;
 #[cfg(test)]
 mod simulation;
 pub mod watchdog;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+pub use self::nodes::Sequel;
 use crate::model::agent::{Agent, Engine};
 use crate::model::config::Config;
 use crate::model::ids::{RuntimeName, SlotId, TaskId, TurnId};
 use crate::model::landing::Request;
 use crate::model::message::{Letter, Question};
+use crate::model::run::{Allowance, Document, Landing, RunId};
 use crate::model::task::Dependency;
 use crate::model::time::Moment;
 use crate::model::turn::{Pause, Turn};
@@ -24,8 +27,11 @@ use crate::model::turn::{Pause, Turn};
 /// All that the scheduler may know. It holds nothing of finished history.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    /// The agents that are open or unsettled, in the order of their tasks.
+    /// The agents that are open or unsettled, in the order of their tasks. Of a run's dormant nodes it has only the
+    /// first few that are ready.
     pub entries: Vec<Entry>,
+    /// For each run that has an entry.
+    pub runs: HashMap<RunId, Allowance>,
     pub pauses: Vec<Pause>,
     pub questions: Vec<Question>,
     /// The tasks that the merge queue is moving.
@@ -41,6 +47,8 @@ pub struct Entry {
     /// Its turn, until that has been judged.
     pub turn: Option<Turn>,
     pub unmet: Vec<Dependency>,
+    /// It is a node, and not all of its parents have finished.
+    pub waits_for_parents: bool,
     pub has_waking_mail: bool,
     pub unfinished_children: Vec<TaskId>,
     /// The dependencies that have to land before it can.
@@ -81,6 +89,8 @@ pub struct Plan {
     /// The agents that changed. They are saved first, and the actions follow in the same transaction.
     pub changed: Vec<Agent>,
     pub actions: Vec<Action>,
+    /// What follows from each of these nodes for its run, in the order in which to apply it after the actions.
+    pub sequels: Vec<(Sequel, TaskId)>,
     /// When to look again if nothing happens before.
     pub deadline: Option<Moment>,
 }
@@ -96,6 +106,10 @@ pub enum Action {
         to: TaskId,
         letter: Letter,
     },
+    Keep {
+        task: TaskId,
+        document: Document,
+    },
     CloseQuestions(TaskId),
     Enqueue(Request),
     ReturnSlot(SlotId),
@@ -107,7 +121,7 @@ pub enum Action {
 
 impl Plan {
     pub fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.actions.is_empty()
+        self.changed.is_empty() && self.actions.is_empty() && self.sequels.is_empty()
     }
 
     fn look_again_at(&mut self, time: Moment) {
@@ -125,16 +139,21 @@ pub fn decide(before: &Snapshot, now: Moment, dispatch: Dispatch) -> Plan {
     // A parent hears of its child's end in this step, so it must not take the child's absence for silence.
     listen::review(&mut state);
     for entry in &mut state.entries {
-        // What follows from a judgement needs facts that are gathered for the next step.
-        if entry.turn.is_some() {
-            judge::finished_turn(entry, &state.questions, &mut state.pauses, now, &mut plan);
-        } else if !entry.agent.settled {
+        let had_turn = entry.turn.is_some();
+        judge::finished_turn(entry, &state.questions, &mut state.pauses, now, &mut plan);
+        if entry.turn.is_some() || entry.agent.settled {
+            continue;
+        }
+        nodes::review(&mut entry.agent, &mut plan);
+        // What follows from a judgement may need facts that are gathered for the next step.
+        if !had_turn || (entry.agent.node.is_some() && !entry.agent.is_ready_to_land()) {
             settle::settle(entry, state.landing.contains(&entry.agent.task), &mut plan);
         }
     }
     if dispatch == Dispatch::Allowed {
         dispatch::start_ready(&mut state, now, &mut plan);
     }
+    plan.sequels.sort();
     let pairs = state.entries.into_iter().zip(&before.entries);
     plan.changed = pairs.filter(|(after, before)| after.agent != before.agent).map(|(after, _)| after.agent).collect();
     plan
@@ -144,7 +163,11 @@ impl Entry {
     /// Whether its finished work joins the queue without being asked.
     fn lands_by_itself(&self) -> bool {
         let orders = &self.agent.orders;
-        self.agent.is_ready_to_land() && (orders.land || self.limits.auto_merge) && orders.resolves.is_none()
+        let must_ask =
+            self.agent.node.as_ref().is_some_and(|node| node.landing == Some(Landing::Queue { auto: Some(false) }));
+        self.agent.is_ready_to_land()
+            && (orders.land || (self.limits.auto_merge && !must_ask))
+            && orders.resolves.is_none()
     }
 
     fn open_question<'a>(&self, questions: &'a [Question]) -> Option<&'a Question> {

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Entry, Snapshot};
+use super::{Entry, Snapshot, nodes};
 use crate::model::ids::{AgentName, TaskId};
-use crate::model::task::TaskState;
+use crate::model::task::{Dependency, TaskState};
 
 /// Meant for a snapshot that leaves nothing to decide.
 pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
@@ -18,8 +18,19 @@ pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
         } else if agent.wants_turn() {
             let needs_person =
                 |runtime: &_| state.pauses.iter().any(|pause| pause.runtime == *runtime && pause.until.is_none());
-            let can_start =
-                agent.progress.base.is_some() || entry.unmet.iter().all(|dependency| moving.contains(&dependency.task));
+            // A dormant node has no entry, and is taken to move while its run does.
+            let is_on_its_way = |Dependency { task, state: its_state, run, .. }: &Dependency| {
+                let moves_its_run = |other: &Entry| {
+                    other.agent.node.as_ref().is_some_and(|node| Some(node.run) == *run)
+                        && moving.contains(&other.agent.task)
+                };
+                moving.contains(task)
+                    || (run.is_some() && *its_state == TaskState::Pending && state.entries.iter().any(moves_its_run))
+            };
+            let can_start = match &agent.node {
+                Some(node) => !entry.waits_for_parents && !nodes::is_used_up(state.runs[&node.run]),
+                None => agent.progress.base.is_some() || entry.unmet.iter().all(is_on_its_way),
+            };
             can_start && agent.available_engine(needs_person).is_some()
         } else if agent.progress.listening {
             let asked = entry.open_question(&state.questions).and_then(|question| tasks_by_name.get(&question.to));

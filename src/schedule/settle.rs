@@ -22,7 +22,7 @@ pub(super) fn settle(entry: &mut Entry, is_in_queue: bool, plan: &mut Plan) {
     if lands_by_itself && !is_in_queue {
         plan.actions.extend(Request::for_agent(agent, true).map(Action::Enqueue));
     }
-    if matches!(agent.state, TaskState::Landed | TaskState::Dropped) {
+    if matches!(agent.state, TaskState::Landed | TaskState::Dropped) && agent.lane().is_none() {
         plan.actions.extend(agent.slot.take().map(Action::ReturnSlot));
     }
     // A parent hears once: when the work has landed if that is automatic, and otherwise when it is done.

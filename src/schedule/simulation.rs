@@ -52,6 +52,7 @@ fn new_agent(index: usize, file: Option<u8>) -> Agent {
             resolves: None,
         },
         progress: Progress { next: Some(Cause::Start), ..Progress::default() },
+        node: None,
     }
 }
 
@@ -63,8 +64,9 @@ impl World {
             turn: self.turns.iter().find(|turn| turn.task == agent.task).cloned(),
             unmet: (self.after[agent.task.0 as usize].iter().map(|index| &self.agents[*index]))
                 .filter(|before| !before.state.is_success())
-                .map(|before| Dependency { task: before.task, state: before.state, is_slung: true })
+                .map(|before| Dependency { task: before.task, state: before.state, is_slung: true, run: None })
                 .collect(),
+            waits_for_parents: false,
             has_waking_mail: false,
             unfinished_children: Vec::new(),
             lands_after: Vec::new(),

@@ -1,6 +1,6 @@
 //! The rows of `tasks` that have been slung.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rusqlite::{Row, params};
 
 use super::{Store, Tx};
@@ -11,9 +11,10 @@ use crate::model::ids::{AgentName, TaskId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 
-const SELECT: &str = "SELECT id, agent, title, parent, state, reason, settled, slot, orders, progress FROM tasks";
+pub(super) const SELECT: &str =
+    "SELECT id, agent, title, parent, state, reason, settled, slot, orders, progress, node FROM tasks";
 
-fn read(row: &Row) -> rusqlite::Result<Agent> {
+pub(super) fn read(row: &Row) -> rusqlite::Result<Agent> {
     Ok(Agent {
         task: row.get(0)?,
         name: row.get(1)?,
@@ -25,6 +26,7 @@ fn read(row: &Row) -> rusqlite::Result<Agent> {
         slot: row.get(7)?,
         orders: row.get(8)?,
         progress: row.get(9)?,
+        node: row.get::<_, Option<_>>(10)?.map(Box::new),
     })
 }
 
@@ -52,7 +54,7 @@ impl Store {
         self.rows(&format!("{SELECT} WHERE agent IS NOT NULL ORDER BY id"), [], read)
     }
 
-    /// Those that are open or not yet settled.
+    /// Those that are open or not yet settled, less the dormant nodes.
     pub fn live_agents(&self) -> Result<Vec<Agent>> {
         self.rows(&format!("{SELECT} WHERE live ORDER BY id"), [], read)
     }
@@ -80,25 +82,31 @@ impl Store {
 impl Tx<'_> {
     /// Stores the agent, and logs a change of state.
     pub fn save(&self, agent: &Agent) -> Result<()> {
-        let before: TaskState = self.value("SELECT state FROM tasks WHERE id = ?", [agent.task])?;
+        let sql = "SELECT state, slot FROM tasks WHERE id = ?";
+        let (before, slot_before): (TaskState, _) =
+            self.row(sql, [agent.task], |row| Ok((row.get(0)?, row.get(1)?)))?.context("the task has gone")?;
         let reason = agent.reason.as_deref().map(crate::sys::environment::redact);
         self.execute(
             "UPDATE tasks SET agent = ?, parent = ?, state = ?, reason = ?, settled = ?, live = ?, slot = ?, orders = ?,
-                 progress = ?, updated_at = ? WHERE id = ?",
+                 progress = ?, node = ?, updated_at = ? WHERE id = ?",
             params![
                 agent.name,
                 agent.parent,
                 agent.state,
                 reason,
                 agent.settled,
-                agent.state.is_open() || !agent.settled,
+                (agent.state.is_open() || !agent.settled) && !agent.is_dormant(),
                 agent.slot,
                 agent.orders,
                 agent.progress,
+                agent.node.as_deref(),
                 Moment::now(),
                 agent.task
             ],
         )?;
+        if agent.node.is_some() {
+            self.save_node(agent, slot_before)?;
+        }
         if before != agent.state {
             let text =
                 agent.reason.as_ref().map_or_else(|| agent.state.to_string(), |why| format!("{}: {why}", agent.state));

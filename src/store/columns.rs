@@ -9,6 +9,7 @@ use crate::model::ids::{
 };
 use crate::model::landing::{Course, LandingState, Request, Tier};
 use crate::model::message::{MessageType, Priority};
+use crate::model::run::{Member, RunId, Spec, Terms};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Outcome};
@@ -30,7 +31,7 @@ macro_rules! columns {
     )*};
 }
 
-columns!(EventId, LandingId, MessageId, Moment, SlotId, TaskId, TurnId => |id| id.0, |value| value.as_i64().map(Self));
+columns!(EventId, LandingId, MessageId, Moment, RunId, SlotId, TaskId, TurnId => |id| id.0, |value| value.as_i64().map(Self));
 
 columns!(AgentName, CommitId, RuntimeName, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
 
@@ -40,7 +41,7 @@ columns!(
 );
 
 columns!(
-    Cause, Course, Interrupt, Orders, Outcome, Progress, Request
+    Cause, Course, Interrupt, Member, Orders, Outcome, Progress, Request, Spec, Terms
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );

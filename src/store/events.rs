@@ -6,11 +6,13 @@ use rusqlite::{ToSql, params};
 use super::{Store, Tx};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{EventId, TaskId};
+use crate::model::run::RunId;
 use crate::model::time::Moment;
 
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub task: Option<TaskId>,
+    pub run: Option<RunId>,
     pub trouble_only: bool,
     pub after: Option<EventId>,
     pub since: Option<Moment>,
@@ -26,12 +28,13 @@ impl Store {
         let end = filter.until.map(|until| self.first_event_from(Moment(until.0 + 1))).transpose()?;
         let from = first.max(filter.after.map(|id| id.0 + 1)).unwrap_or(0);
         let (end, limit) = (end.unwrap_or(i64::MAX), filter.last.map_or(-1, i64::from));
-        let mut params: Vec<&dyn ToSql> = vec![&from, &end, &limit];
+        let mut params: Vec<&dyn ToSql> = vec![&from, &end, &limit, &filter.run];
         params.extend(filter.task.as_ref().map(|task| task as &dyn ToSql));
         let sql = format!(
             "SELECT events.id, at, task, agent, kind, text FROM events LEFT JOIN tasks ON tasks.id = task
-             WHERE events.id >= ?1 AND events.id < ?2 {} {} ORDER BY events.id DESC LIMIT ?3",
-            if filter.task.is_some() { "AND task = ?4" } else { "" },
+             WHERE events.id >= ?1 AND events.id < ?2 {} {}
+             AND (?4 IS NULL OR ?4 = (SELECT run FROM nodes WHERE nodes.task = events.task)) ORDER BY events.id DESC LIMIT ?3",
+            if filter.task.is_some() { "AND task = ?5" } else { "" },
             if filter.trouble_only { "AND trouble" } else { "" },
         );
         let mut events = self.rows(&sql, params.as_slice(), |row| {

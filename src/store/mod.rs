@@ -8,6 +8,8 @@ mod gate_runs;
 mod landings;
 mod messages;
 mod migrate;
+mod nodes;
+mod runs;
 mod slots;
 mod spending;
 mod tasks;

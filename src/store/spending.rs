@@ -19,6 +19,7 @@ pub enum Grouping {
     Capability,
     Model,
     Day,
+    Run,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -51,6 +52,7 @@ impl Store {
             Grouping::Capability => "orders ->> 'capability'",
             Grouping::Model => "spending.model",
             Grouping::Day => "day",
+            Grouping::Run => "coalesce(node ->> 'run', 'no run')",
         };
         let sql = format!(
             "SELECT key, count(*), sum(is_unpriced), total(seconds), sum(input), sum(cached), sum(output), sum(usd)
@@ -97,7 +99,7 @@ impl Tx<'_> {
              UPDATE tasks SET spent_usd = spent_usd + ?, unpriced_tokens = unpriced_tokens + ? WHERE id IN payers",
             params![turn.task, usage.usd.unwrap_or(0.0), if usage.usd.is_some() { 0 } else { usage.tokens() }],
         )?;
-        Ok(())
+        self.spend_in_run(turn.task, usage.usd.unwrap_or(0.0))
     }
 
     /// Gives a resident agent its whole budget again. The record of its turns stays.

@@ -51,11 +51,14 @@ impl Store {
         self.value("SELECT body FROM tasks WHERE id = ?", [id])
     }
 
-    /// The task that an id or an agent's name stands for.
+    /// The task that an id, an agent's name, `RUN:ID` or a node's id stands for.
     pub fn find_task(&self, reference: &str) -> Result<Task> {
         let id = reference.parse::<TaskId>().ok();
         if let Some(task) = self.row(&format!("{SELECT} WHERE id = ? OR agent = ?"), params![id, reference], read)? {
             return Ok(task);
+        }
+        if let Some(node) = self.find_node(reference)? {
+            return self.task(node);
         }
         let names = self.agent_names()?;
         let hint = match nearest(reference, names.iter().map(AgentName::as_str)) {
@@ -65,14 +68,20 @@ impl Store {
         Err(failure(format!("there is no task or agent named `{reference}`"), hint))
     }
 
-    /// What the tasks that the scheduler looks at are still waiting for.
+    /// What the tasks that the scheduler looks at are still waiting for. A node has a count instead.
     pub fn unmet_dependencies(&self) -> Result<Vec<(TaskId, Dependency)>> {
         self.rows(
-            "SELECT edges.task, before.id, before.state, before.agent IS NOT NULL
+            "SELECT edges.task, before.id, before.state, before.agent IS NOT NULL,
+                 (SELECT run FROM nodes WHERE nodes.task = before.id)
              FROM tasks CROSS JOIN edges ON edges.task = tasks.id CROSS JOIN tasks AS before ON before.id = edges.after
-             WHERE tasks.live AND before.state NOT IN ('done', 'landed')",
+             WHERE tasks.live AND tasks.node IS NULL AND before.state NOT IN ('done', 'landed')",
             [],
-            |row| Ok((row.get(0)?, Dependency { task: row.get(1)?, state: row.get(2)?, is_slung: row.get(3)? })),
+            |row| {
+                Ok((
+                    row.get(0)?,
+                    Dependency { task: row.get(1)?, state: row.get(2)?, is_slung: row.get(3)?, run: row.get(4)? },
+                ))
+            },
         )
     }
 

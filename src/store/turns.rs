@@ -88,7 +88,9 @@ impl Tx<'_> {
     }
 
     pub fn close_turn(&self, id: TurnId) -> Result<()> {
-        self.execute("UPDATE turns SET judged = 1 WHERE id = ?", [id]).map(drop)
+        // A node's output is among its documents from now on.
+        self.execute("UPDATE turns SET judged = 1, outcome = json_remove(outcome, '$.output') WHERE id = ?", [id])
+            .map(drop)
     }
 
     pub fn pause(&self, pause: &Pause) -> Result<()> {

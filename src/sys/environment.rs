@@ -12,6 +12,8 @@ pub const TASK: &str = "SW_TASK";
 pub const PROJECT: &str = "SW_PROJECT";
 /// Set for an agent that has no terminal, and so should end its turn and not block.
 pub const HEADLESS: &str = "SW_HEADLESS";
+pub const RUN: &str = "SW_RUN";
+pub const NODE: &str = "SW_NODE";
 pub const SLOT: &str = "SW_SLOT";
 pub const PORT: &str = "SW_PORT";
 
@@ -57,7 +59,7 @@ pub(super) fn misdirecting() -> impl Iterator<Item = &'static str> {
 pub fn turn_variables() -> impl Iterator<Item = OsString> {
     let is_of_turn = |name: &OsStr| {
         name.as_encoded_bytes().starts_with(MARK_PREFIX.as_bytes())
-            || [AGENT, TASK, PROJECT, HEADLESS, SLOT, PORT].iter().any(|known| name == *known)
+            || [AGENT, TASK, PROJECT, HEADLESS, RUN, NODE, SLOT, PORT].iter().any(|known| name == *known)
     };
     std::env::vars_os().map(|(name, _)| name).filter(move |name| is_of_turn(name))
 }

@@ -30,6 +30,7 @@ pub struct Cmd {
     timeout: Option<Duration>,
     latch: Option<Latch>,
     is_shell: bool,
+    output_limit: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,13 +58,13 @@ impl Cmd {
         for name in environment::misdirecting() {
             command.env_remove(name);
         }
-        Self { command, input: Vec::new(), timeout: None, latch: None, is_shell: false }
+        Self { command, input: Vec::new(), timeout: None, latch: None, is_shell: false, output_limit: usize::MAX }
     }
 
     /// A user's command line. Its stderr is merged into its stdout, of which only the end is kept, and nothing that
     /// it starts outlives it.
     pub fn shell(script: &str) -> Self {
-        Self { is_shell: true, ..Self::new("sh").args(["-c", script]) }
+        Self { is_shell: true, output_limit: SHELL_OUTPUT_LIMIT, ..Self::new("sh").args(["-c", script]) }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -104,6 +105,11 @@ impl Cmd {
         Self { timeout: Some(limit), ..self }
     }
 
+    /// Keeps at least this many bytes from the end of each stream, and at most a few times as many.
+    pub fn keep_last(self, bytes: usize) -> Self {
+        Self { output_limit: bytes, ..self }
+    }
+
     /// Ends the command early once the latch is set.
     pub fn cancel_on(self, latch: &Latch) -> Self {
         Self { latch: Some(latch.clone()), ..self }
@@ -141,7 +147,7 @@ impl Cmd {
         let (stdout, stdout_writer) = io::pipe()?;
         let (stderr, stderr_writer) = io::pipe()?;
         let stderr_writer = if self.is_shell { stdout_writer.try_clone()? } else { stderr_writer };
-        let limit = if self.is_shell { SHELL_OUTPUT_LIMIT } else { usize::MAX };
+        let limit = self.output_limit;
         if let Some(token) = &token {
             self.command.env(environment::mark(token), "1");
         }

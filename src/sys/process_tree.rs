@@ -92,6 +92,19 @@ pub fn cpu_time(token: &Token) -> Result<Duration> {
     Ok(members(token, &HashSet::new())?.iter().map(|process| process.cpu).sum())
 }
 
+/// Reaps the children that have exited, and says whether any are left. No thread may be waiting for one.
+pub fn has_children() -> Result<bool> {
+    use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Ok(WaitStatus::StillAlive) => return Ok(true),
+            Ok(_) => {}
+            Err(nix::Error::ECHILD) => return Ok(false),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
 pub fn is_running(pid: u32) -> bool {
     platform::list("-").is_ok_and(|all| all.iter().any(|process| process.pid == pid))
 }

@@ -123,6 +123,9 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
     if state.is_open() {
         return Ok(Some(format!("it is still {state}, so its work is live; `sw stop {name}` ends it")));
     }
+    if agent.lane().map_or(Ok(false), |lane| store.lane_has_open_node(&lane.branch))? {
+        return Ok(Some("other nodes of its run still need its worktree".to_owned()));
+    }
     if store.queue()?.iter().any(|landing| landing.request.task == Some(*task) && landing.state.is_moving()) {
         return Ok(Some("it is in the merge queue".to_owned()));
     }

@@ -298,6 +298,7 @@ impl Prepared {
             slot: None,
             orders,
             progress,
+            node: None,
         };
         tx.save(&agent)?;
         if former_group != *parent {
@@ -367,6 +368,13 @@ fn already_slung(agent: &Agent) -> anyhow::Error {
 /// Takes up a task that has ended or is held, with its work and its conversation.
 fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) -> Result<Slung> {
     super::require_authority(&project.store, agent)?;
+    if let Some(node) = agent.node.as_ref().filter(|_| more.is_some() || !wishes.after.is_empty()) {
+        let message = format!("{} is a node, whose prompt and edges come from its graph", agent.task);
+        return Err(failure(
+            message,
+            format!("`sw rewind {} --note TEXT` starts it again with a note", node.reference()),
+        ));
+    }
     let changes_identity = wishes.name.as_ref().is_some_and(|name| *name != agent.name)
         || wishes.capability.as_ref().is_some_and(|capability| *capability != agent.orders.capability);
     let mut orders = agent.orders.clone();
@@ -384,9 +392,13 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
     if !config::path_in(&orders.checkout.path).exists() {
         orders.checkout = project.checkout()?;
     }
-    require_branch(project, &orders.target)?;
+    if agent.node.as_ref().is_none_or(|node| node.landing.is_some()) {
+        require_branch(project, &orders.target)?;
+    }
     let config = config::load(&orders.checkout)?;
-    choose_engine(&config, &mut orders)?;
+    if agent.has_model() {
+        choose_engine(&config, &mut orders)?;
+    }
     project.store.write(|tx| {
         let mut agent = tx.agent(agent.task)?;
         let is_held = agent.state == TaskState::NeedsYou && !agent.progress.listening;

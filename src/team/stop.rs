@@ -31,10 +31,22 @@ pub fn drop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
     }
     let mut roots = project.store.dependents(task)?;
     roots.insert(0, task);
+    drop_each(project, &roots)
+}
+
+/// Gives up every node of the run that has not finished, or has work that has not landed.
+pub fn drop_run(project: &Project, run: crate::model::run::RunId) -> Result<Vec<TaskId>> {
+    super::require_person("drop")?;
+    let mut nodes = project.store.nodes(run)?;
+    nodes.retain(|node| !node.state.is_success() || node.is_ready_to_land());
+    drop_each(project, &nodes.iter().map(|node| node.task).collect::<Vec<_>>())
+}
+
+fn drop_each(project: &Project, roots: &[TaskId]) -> Result<Vec<TaskId>> {
     let is_affected = |agent: &Agent| !matches!(agent.state, TaskState::Landed | TaskState::Dropped);
     end_family(
         project,
-        &roots,
+        roots,
         &Interrupt::Drop { why: "dropped; its work is kept for `sw restore`".to_owned() },
         is_affected,
     )

@@ -107,11 +107,14 @@ pub fn wait(
             if project.full_disk().is_some() && store.live_agents()?.iter().any(|agent| agent.wants_turn()) {
                 return Ok(Some(Waited { verdict: Verdict::NeedsYou, tasks: subjects()? }));
             }
+            if named.is_empty() && store.is_at_work(None)? {
+                return Ok(None);
+            }
             let Some(moving) = moving_tasks(project)? else { return Ok(None) };
             let goes_on = if named.is_empty() {
                 !moving.is_empty() || store.queue()?.iter().any(|landing| landing.state.is_moving())
             } else {
-                named.iter().any(|task| moving.contains(task))
+                is_any_moving(store, named, &moving)?
             };
             if goes_on {
                 return Ok(None);
@@ -129,6 +132,17 @@ pub fn wait(
         })
     })?;
     finished.map_or_else(|| Ok(Waited { verdict: Verdict::TimedOut, tasks: subjects()? }), Ok)
+}
+
+/// A pending node is taken to move while its run does.
+fn is_any_moving(store: &Store, tasks: &[TaskId], moving: &HashSet<TaskId>) -> Result<bool> {
+    for task in tasks {
+        let run = if store.task(*task)?.state == TaskState::Pending { store.run_of(*task)? } else { None };
+        if moving.contains(task) || run.map_or(Ok(false), |run| crate::run::view::has_any(store, run, moving))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Every slung task but those that have been dealt with: the dropped, and the children of a parent that has succeeded.

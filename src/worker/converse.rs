@@ -5,6 +5,7 @@ use std::process::Stdio;
 use anyhow::Result;
 
 use super::minutes::{self, Close, Minutes};
+use super::node;
 use super::opening::{self, Opening};
 use super::runner::Shift;
 use crate::guard::Fence;
@@ -60,7 +61,7 @@ impl Conversation<'_> {
         loop {
             let sample = self.minutes.vitals.next_sample();
             let look = forecast.next_look().filter(|look| *look < sample);
-            let close = match self.child.next(self.shift.latch, look.unwrap_or(sample))? {
+            let close = match self.child.next(self.shift.latch, node::deadline(self.shift, look.unwrap_or(sample)))? {
                 Happening::Stdout(line) => self.on_stdout(&line)?,
                 Happening::Stderr(line) => {
                     self.minutes.record(&line)?;
@@ -70,6 +71,7 @@ impl Conversation<'_> {
                 }
                 Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
                 Happening::Cancelled => Some(Err(Outcome::Interrupted)),
+                Happening::Deadline if let Some(outcome) = node::timed_out(self.shift) => Some(Err(outcome)),
                 Happening::Deadline if look.is_some() => {
                     forecast.look(self.shift.project, self.shift.turn.task, &self.shift.worktree.git());
                     None

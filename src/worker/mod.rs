@@ -6,6 +6,7 @@ mod converse;
 pub mod ending;
 pub mod gates;
 mod minutes;
+mod node;
 mod opening;
 pub mod pool;
 pub mod prepare;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tempfile::NamedTempFile;
 
-use super::prompt;
 use super::runner::Shift;
+use super::{node, prompt};
 use crate::guard::{self, Fence};
 use crate::mail::deliver::Parcel;
 use crate::model::agent::{Agent, Cause};
@@ -38,6 +38,9 @@ pub fn agent_environment(shift: &Shift, agent: &Agent) -> Changes {
     let mut changes = shift.worktree.environment();
     changes.set(environment::AGENT, &agent.name).set(environment::TASK, agent.task.to_string());
     changes.set(environment::PROJECT, shift.project.common_dir()).set(environment::HEADLESS, "1");
+    if let Some(node) = &agent.node {
+        changes.set(environment::RUN, node.run.to_string()).set(environment::NODE, node.id.as_str());
+    }
     // Nobody is there to answer an editor or a password prompt.
     changes.set("GIT_EDITOR", "true").set("GIT_TERMINAL_PROMPT", "0");
     changes
@@ -63,22 +66,25 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result
     let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
     let mail = Parcel::for_prompt(project, &agent.name)?;
     let texts = prompt::for_turn(shift, &agent, session.is_some(), news, mail.text())?;
-    let invocation = runtime.adapter.launch(&Launch {
-        instructions: &texts.instructions,
-        prompt: &texts.prompt,
-        session: session.map(|session| session.id.as_str()),
-        model: connection.model.as_deref(),
-        gateway: connection.gateway.as_ref(),
-        worktree: &worktree.path,
-        dir: &dir,
-        sw: &sw,
-        shell: &sw.with_file_name(guard::SHELL_NAME),
-        writes: agent.orders.access.writes(),
-        budget_usd,
-    })?;
+    let (invocation, is_fenced) = node::launch::invocation(
+        shift,
+        &Launch {
+            instructions: &texts.instructions,
+            prompt: &texts.prompt,
+            session: session.map(|session| session.id.as_str()),
+            model: connection.model.as_deref(),
+            gateway: connection.gateway.as_ref(),
+            worktree: &worktree.path,
+            dir: &dir,
+            sw: &sw,
+            shell: &sw.with_file_name(guard::SHELL_NAME),
+            writes: agent.orders.access.writes(),
+            budget_usd,
+        },
+    )?;
 
     let cmd = match features.confinement {
-        Confine::Whole if fence.confinement.is_some() => {
+        Confine::Whole if is_fenced && fence.confinement.is_some() => {
             Cmd::new(&sw).args(["internal", "confine", "--"]).arg(&runtime.program).args(&runtime.args)
         }
         _ => runtime.cmd(),

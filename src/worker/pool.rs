@@ -43,6 +43,18 @@ impl<'a> Worktree<'a> {
         Ok(Self { project, config, slot, path: project.worktree_path(slot)?, environment, excludes })
     }
 
+    /// A folder of the user's, for a node that has no lane. Nothing here may check it out or reset it.
+    pub fn outside_pool(project: &'a Project, config: &'a Config, path: PathBuf) -> Self {
+        Self {
+            project,
+            config,
+            slot: SlotId(0),
+            path,
+            environment: credentials::withheld(config),
+            excludes: PathBuf::new(),
+        }
+    }
+
     /// Marks all that runs here, so that it can be ended after a crash.
     pub fn marked(mut self, token: &Token) -> Self {
         self.environment.set(environment::mark(token), "1");

@@ -44,8 +44,12 @@ pub fn instructions(
 /// The task, its scope, what the tasks before it found, and the latest checkpoint.
 pub fn task(project: &Project, agent: &Agent) -> Result<String> {
     let store = &project.store;
+    if agent.is_plain() {
+        return store.task_body(agent.task);
+    }
     let mut earlier = Vec::new();
-    for id in store.task(agent.task)?.after {
+    // A node's prompt quotes what it needs of its parents.
+    for id in store.task(agent.task)?.after.into_iter().filter(|_| agent.node.is_none()) {
         let summary = store.agent_if_slung(id)?.and_then(|before| before.progress.summary);
         earlier.push(json!({ "id": id, "title": store.task(id)?.title, "summary": summary }));
     }
@@ -61,7 +65,7 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
     let values = json!({
         "id": agent.task,
         // A title that was taken from the body is not said twice.
-        "title": Some(&agent.title).filter(|title| !body.trim_start().starts_with(title.trim_end_matches('…'))),
+        "title": Some(&agent.title).filter(|title| agent.node.is_none() && !body.trim_start().starts_with(title.trim_end_matches('…'))),
         "body": body.trim(),
         "files": agent.orders.files,
         "earlier": earlier,
@@ -73,7 +77,7 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
 
 /// What a new conversation needs to know of an earlier one, if there was one that got anywhere.
 fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    if shift.turn.cause == Cause::Start {
+    if shift.turn.cause == Cause::Start || agent.progress.base.is_none() {
         return Ok(None);
     }
     let (store, git) = (&shift.project.store, shift.worktree.git());
@@ -101,14 +105,19 @@ fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 /// `resumes` says that the agent still has its conversation.
 pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], mail: &str) -> Result<Texts> {
     let (features, cause) = (shift.runtime.adapter.features(), &shift.turn.cause);
-    let instructions = instructions(shift.project, shift.config, agent, &shift.role, features.claims_by_exit)?;
+    let claims_by_exit = features.claims_by_exit || agent.is_plain();
+    let instructions = if agent.is_plain() {
+        String::new()
+    } else {
+        instructions(shift.project, shift.config, agent, &shift.role, claims_by_exit)?
+    };
     let knows_task = match features.memory {
         Memory::Program => !matches!(cause, Cause::Start | Cause::Resume { .. }),
         Memory::Session | Memory::Fresh => resumes && *cause != Cause::Start,
     };
     let mut parts = Vec::new();
     if !knows_task {
-        parts.extend((!features.takes_instructions).then(|| instructions.clone()));
+        parts.extend((!features.takes_instructions && !agent.is_plain()).then(|| instructions.clone()));
         parts.push(task(shift.project, agent)?);
         if features.memory != Memory::Program {
             parts.extend(hand_off(shift, agent)?);
@@ -123,7 +132,7 @@ pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], ma
             Some(render(include_str!("../../templates/resume.md"), &json!({ "why": one_line(why, 400) }))?)
         }
         Cause::Rejected { feedback } => {
-            let values = json!({ "feedback": tail(feedback, 20_000), "claims_by_exit": features.claims_by_exit });
+            let values = json!({ "feedback": tail(feedback, 20_000), "claims_by_exit": claims_by_exit });
             Some(render(include_str!("../../templates/rejected.md"), &values)?)
         }
     });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::pool::Worktree;
-use super::{allowance, check, converse, ending, prepare};
+use super::{allowance, converse, ending, node};
 use crate::model::agent::{Agent, Cause, Claim};
 use crate::model::config::Config;
 use crate::model::event::EventKind;
@@ -15,7 +15,7 @@ use crate::model::role::{Access, Role};
 use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
-use crate::project::{Project, config, roles};
+use crate::project::{Project, config};
 use crate::runtime::{Ending, Runtime};
 use crate::sys::latch::Latch;
 use crate::sys::{environment, process, process_tree};
@@ -33,6 +33,7 @@ pub struct Shift<'a> {
     pub runtime: Runtime,
     pub worktree: Worktree<'a>,
     pub latch: &'a Latch,
+    pub node: Option<node::Assignment>,
 }
 
 impl Shift<'_> {
@@ -69,6 +70,8 @@ fn outcome_of_error(error: &anyhow::Error, latch: &Latch) -> Outcome {
     let why = environment::redact(&describe(error)).into_owned();
     if latch.is_set() {
         Outcome::Interrupted
+    } else if let Some(outcome) = node::outcome_of(error) {
+        outcome
     } else if process::was_killed(error) {
         Outcome::Died { why }
     } else {
@@ -96,24 +99,27 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
     let agent = project.store.agent(turn.task)?;
     let checkout = &agent.orders.checkout;
     let config = config::load(checkout)?;
-    let runtime = match Runtime::find(&config, checkout, &turn.engine.runtime) {
+    let runtime = match node::runtime(&config, &agent, &turn.engine.runtime) {
         Ok(runtime) => runtime,
         Err(error) => return Ok(Outcome::Failed { why: describe(&error) }),
     };
-    let slot = agent.slot.ok_or_else(|| anyhow::anyhow!("the task has no worktree"))?;
-    let worktree = Worktree::new(project, &config, slot)?;
-    let role = roles::load(checkout, &agent.orders.capability)?;
-    let shift = Shift { project, config: &config, turn, role, runtime, worktree, latch };
+    let node = node::Assignment::of(project, &agent)?;
+    let worktree = node::worktree(project, &config, &agent, node.as_ref())?;
+    let shift = Shift { project, config: &config, turn, role: node::role(&agent)?, runtime, worktree, latch, node };
+    if let Some(outcome) = node::without_model(&shift, &agent)? {
+        return Ok(outcome);
+    }
 
     if turn.cause == Cause::Recheck {
-        prepare::worktree(&shift, &agent)?;
-        return check::claim(&shift);
+        node::prepare(&shift, &agent)?;
+        return node::claim(&shift);
     }
     let budget_usd = match allowance::remaining(&shift)? {
         Ok(usd) => usd,
         Err(why) => return Ok(Outcome::Blocked { why }),
     };
-    let news = prepare::worktree(&shift, &agent)?;
+    let news = node::prepare(&shift, &agent)?;
+    let budget_usd = node::budget(&shift, budget_usd)?;
     Ok(match converse::hold(&shift, &news, budget_usd)? {
         Ok(ending) => conclude(&shift, ending)?,
         Err(outcome) => outcome,
@@ -121,6 +127,9 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
 }
 
 fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
+    if let Some(outcome) = node::missed_by(shift, &ending)? {
+        return Ok(outcome);
+    }
     let redacted = |why: String| environment::redact(&why).into_owned();
     Ok(match ending {
         Ending::Clean { reply } => return after_clean_exit(shift, &reply),
@@ -142,7 +151,8 @@ fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
 /// Decides whether there is a claim to check.
 fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
     let reply = environment::redact(reply);
-    let reply = Some(tail(&reply, team::claim::SUMMARY_LIMIT)).filter(|reply| !reply.is_empty());
+    let reply = Some(tail(&reply, if shift.node.is_some() { node::REPLY_LIMIT } else { team::claim::SUMMARY_LIMIT }))
+        .filter(|reply| !reply.is_empty());
     let claims_by_exit = shift.runtime.adapter.features().claims_by_exit;
     let has_claim = shift.project.store.write_quietly(|tx| {
         let mut agent = tx.agent(shift.turn.task)?;
@@ -155,9 +165,10 @@ fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
             || tx.children(agent.task)?.iter().any(|child| child.is_unfinished() || !child.settled);
         // Mail may change what the agent would claim, so the checks wait for the turn that reads it.
         let has_more_to_read = tx.has_waking_mail(&agent.name)?;
+        let is_plain = agent.is_plain();
         let progress = &mut agent.progress;
-        if progress.claim.is_none() && claims_by_exit && !waits && !has_more_to_read && !is_resident {
-            progress.claim = Some(Claim::Done { no_changes: false });
+        if progress.claim.is_none() && (claims_by_exit || is_plain) && !waits && !has_more_to_read && !is_resident {
+            progress.claim = Some(Claim::Done { no_changes: is_plain });
             progress.summary = None;
         }
         let has_claim = matches!(progress.claim, Some(Claim::Done { .. })) && !has_more_to_read && !is_resident;
@@ -170,5 +181,5 @@ fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
         tx.save(&agent)?;
         Ok(has_claim)
     })?;
-    if has_claim { check::claim(shift) } else { Ok(Outcome::Rested) }
+    if has_claim { node::claim(shift) } else { Ok(Outcome::Rested) }
 }

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+mod plain;
 mod stream;
 
 use std::ffi::OsString;
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Adapter, Confine, Features, Gateway, Input, Invocation, Launch, Memory, Reader, Signal};
+use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal};
 use crate::model::template;
 use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
@@ -71,6 +72,18 @@ impl Adapter for Claude {
             changes.set("BASH_DEFAULT_TIMEOUT_MS", "600000");
         }
         Ok(Invocation { args, environment: changes, input: Input::Prompt, reader: Box::<stream::Stream>::default() })
+    }
+
+    fn launch_plain(&self, launch: &Launch, _: &Grants) -> Result<Option<Invocation>> {
+        plain::launch(launch).map(Some)
+    }
+
+    fn honour(&self, grants: &Grants) -> Honoured {
+        Ok(plain::additions(grants))
+    }
+
+    fn stops_at_budget(&self) -> bool {
+        true
     }
 
     fn one_shot(&self, model: Option<&str>) -> Option<Vec<OsString>> {

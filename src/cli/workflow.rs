@@ -1,0 +1,79 @@
+//! `sw sling` with a workflow: each task becomes a run of a graph, whose input `task` is its text.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Global, output, run};
+use crate::model::failure::failure;
+use crate::project::{Project, config};
+use crate::run::start::Options;
+use crate::team::sling::{Subject, Wishes};
+
+/// The name that turns the configured workflow off.
+const NONE: &str = "none";
+
+/// The workflow that was asked for, or else the configured one if the sling is a person's and one that it can take.
+pub fn choose(
+    project: &Project,
+    asked: Option<String>,
+    subjects: &[Subject],
+    wishes: &Wishes,
+) -> Result<Option<String>> {
+    let obstacles = [
+        (subjects.iter().any(|subject| matches!(subject, Subject::Existing(..))), "a task that exists"),
+        (wishes.capability.is_some(), "--capability"),
+        (wishes.name.is_some(), "--name"),
+        (wishes.complexity.is_some(), "--complexity"),
+        (!wishes.files.patterns().is_empty(), "--files"),
+        (!wishes.after.is_empty(), "--after"),
+        (wishes.parent.is_some(), "--parent"),
+        (wishes.tmux, "--tmux"),
+    ];
+    let obstacle = obstacles.into_iter().find_map(|(applies, what)| applies.then_some(what));
+    let name = match &asked {
+        None if crate::mail::identity()?.is_human() => config::load(&project.checkout()?)?.workflow,
+        asked => asked.clone(),
+    };
+    match (name.filter(|name| name != NONE), obstacle) {
+        (Some(_), Some(what)) if asked.is_some() => {
+            Err(failure(format!("a workflow cannot take {what}"), "leave out one of the two"))
+        }
+        (Some(name), Some(what)) => {
+            output::note(&format!("the workflow `{name}` is not used with {what}"));
+            Ok(None)
+        }
+        (name, _) => Ok(name),
+    }
+}
+
+pub fn sling(
+    global: &Global,
+    project: &mut Project,
+    name: &str,
+    subjects: &[Subject],
+    wishes: &Wishes,
+    is_list: bool,
+) -> Result<()> {
+    let mut runs = Vec::new();
+    for subject in subjects {
+        let Subject::New(task) = subject else { continue };
+        let has_title = task.body.starts_with(task.title.trim_end_matches('…'));
+        let text = if has_title { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) };
+        let options = Options {
+            inputs: [("task".to_owned(), text.trim_end().to_owned())].into(),
+            route: wishes.route.clone(),
+            into: wishes.into.clone(),
+            lands_unasked: wishes.land,
+            budget_usd: wishes.budget_usd,
+            ..Options::default()
+        };
+        runs.push(run::begin(project, Path::new(name), options)?);
+    }
+    global.print(&if is_list { json!({ "tasks": runs }) } else { json!(runs[0]) }, |page| {
+        for started in &runs {
+            page.line(format!("{0}: the workflow {name} has it; `sw wait {0}` follows it", started.run));
+        }
+    })
+}

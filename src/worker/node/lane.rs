@@ -1,0 +1,35 @@
+//! Gets a lane's worktree ready for one of the nodes that share it.
+
+use anyhow::Result;
+
+use super::Assignment;
+use crate::model::agent::Agent;
+use crate::sys::lock::Lock;
+use crate::worker::prepare;
+use crate::worker::runner::Shift;
+
+/// Returns what an agent should be told about its worktree.
+pub fn prepare(shift: &Shift, node: &Assignment, agent: &Agent) -> Result<Vec<String>> {
+    let Some(lane) = &node.member.lane else { return Ok(Vec::new()) };
+    let (project, store) = (shift.project, &shift.project.store);
+    // Nodes with no edge between them start together, and only one may make the worktree.
+    let _alone = Lock::acquire(&project.state_folder("lanes")?.join(shift.worktree.slot.to_string()))?;
+    let known = store.lane_base(&lane.branch)?;
+    let from_head = node.run.terms.head.clone().filter(|_| known.is_none() && !lane.starts_from_target);
+    if let Some(head) = &from_head
+        && project.git().find_branch(&lane.branch)?.is_none()
+    {
+        project.git().cmd(["update-ref", &lane.branch.full_ref(), head.as_str(), ""]).run()?;
+    }
+    // With a base, the branch is taken as it is. Without one it is made from the target.
+    let base = known.clone().or(from_head);
+    let agent = match (&agent.progress.base, base) {
+        (None, Some(base)) => shift.update(|agent| agent.progress.base = Some(base))?,
+        _ => agent.clone(),
+    };
+    let news = prepare::worktree(shift, &agent);
+    if let (None, Some(base)) = (known, shift.agent()?.progress.base) {
+        store.write_quietly(|tx| tx.set_lane_base(&lane.branch, &base))?;
+    }
+    news
+}
