@@ -40,7 +40,8 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn new(agent: &Agent) -> Self {
-        let takes_part = agent.orders.access.writes() && agent.orders.resolves.is_none() && agent.progress.base.is_some();
+        let takes_part =
+            agent.orders.access.writes() && agent.orders.resolves.is_none() && agent.progress.base.is_some();
         Self {
             pause: FIRST_PAUSE,
             next_look: takes_part.then(|| Instant::now() + FIRST_PAUSE),

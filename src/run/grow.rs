@@ -97,7 +97,9 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
     for (at, node) in nodes.iter().enumerate() {
         match known.get(&node.id) {
             // An item of a new round can have the id of an old one.
-            Some((_, old)) if old == node && node.depends_on.iter().all(|parent| known.contains_key(parent)) => continue,
+            Some((_, old)) if old == node && node.depends_on.iter().all(|parent| known.contains_key(parent)) => {
+                continue;
+            }
             Some(_) => tx.set_spec(posts[at].0, &spec(at))?,
             None => {}
         }
