@@ -27,11 +27,7 @@ use crate::store::{EventFilter, Store};
 use crate::team::wait::Verdict;
 
 #[derive(Args)]
-#[command(after_help = "Examples:
-  sw run release.yaml --input version=1.2
-  sw run plan-build --input task=\"add a --verbose flag\"
-
-Exit status: 0 done or landed, 1 failed or stopped, 3 needs you.")]
+#[command(after_help = "Exit status: 0 done or landed, 1 failed or stopped, 3 needs you.")]
 pub struct Run {
     /// A graph, a gameplan, or the name of a graph in .sw/graphs/ or a built-in one
     file: PathBuf,

@@ -32,7 +32,9 @@ pub fn find(project: &Project) -> Result<Vec<Leftover>> {
         let turns = store.open_turns()?.into_iter();
         let dead = turns.filter(|turn| turn.outcome.is_none() && !lock::is_held(&project.turn_lock(turn.id)));
         found.extend(dead.map(|turn| Leftover::Turn(turn.id, turn.task)));
-        let has_work = store.live_agents()?.iter().any(|agent| agent.wants_turn()) || !store.open_turns()?.is_empty();
+        let has_work = store.live_agents()?.iter().any(|agent| agent.wants_turn())
+            || !store.open_turns()?.is_empty()
+            || !store.runs_with_ready_nodes()?.is_empty();
         found.extend((has_work && control::last_exit(project)?.is_none()).then_some(Leftover::NoCoordinator));
     }
     let Some(home) = project.existing_home()? else { return Ok(found) };
