@@ -4,6 +4,7 @@
 mod announce;
 pub mod control;
 mod janitor;
+pub mod relay;
 #[cfg(test)]
 mod run_simulation;
 mod runners;

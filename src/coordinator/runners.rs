@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 
 use super::control;
-use crate::model::ids::{Token, TurnId};
+use crate::model::ids::Token;
 use crate::model::turn::{Outcome, Turn};
 use crate::project::Project;
 use crate::sys::doorbell::Waker;
@@ -22,7 +22,8 @@ pub struct Runners {
     program: PathBuf,
     log: std::fs::File,
     waker: Waker,
-    watchers: HashMap<TurnId, (Token, JoinHandle<()>)>,
+    /// By the token, which a runner keeps when it goes on to another turn.
+    watchers: HashMap<Token, JoinHandle<()>>,
 }
 
 impl Runners {
@@ -42,16 +43,17 @@ impl Runners {
 
     /// Takes over the runners of an earlier coordinator, and any whose watcher has failed.
     pub fn watch<'a>(&mut self, turns: impl Iterator<Item = &'a Turn>) {
-        self.watchers.retain(|_, (_, watcher)| !watcher.is_finished());
+        self.watchers.retain(|_, watcher| !watcher.is_finished());
         for turn in turns.filter(|turn| turn.outcome.is_none()) {
-            if !self.watchers.contains_key(&turn.id) {
+            if !self.watchers.contains_key(&turn.token) {
                 self.follow(turn, None);
             }
         }
     }
 
     fn follow(&mut self, turn: &Turn, started: Option<Result<Child>>) {
-        let (id, common_dir, waker) = (turn.id, self.common_dir.clone(), self.waker.clone());
+        let (id, token) = (turn.id, turn.token.clone());
+        let (common_dir, waker) = (self.common_dir.clone(), self.waker.clone());
         let watcher = std::thread::spawn(move || {
             let outcome = match started.map(|started| Ok::<_, anyhow::Error>(started?.wait()?)) {
                 // A runner exits cleanly only after it has recorded its outcome.
@@ -59,10 +61,18 @@ impl Runners {
                 Some(Err(error)) => Outcome::Died { why: format!("the worker's runner did not start: {error:#}") },
                 Some(Ok(_)) | None => Outcome::Lost,
             };
-            let bury = || {
-                let lock_path = Project::find(Some(&common_dir))?.turn_lock(id);
-                lock::wait_for_release(&lock_path);
-                ending::bury(&Project::find(Some(&common_dir))?.relaxed()?, id, &outcome)
+            let last_turn = || -> Result<_> {
+                let project = Project::find(Some(&common_dir))?;
+                let turn =
+                    project.store.open_turns()?.into_iter().find(|turn| turn.token == token && turn.outcome.is_none());
+                Ok(turn.map(|turn| (turn.id, project.turn_lock(turn.id))))
+            };
+            let bury = || -> Result<()> {
+                while let Some((id, lock_path)) = last_turn()? {
+                    lock::wait_for_release(&lock_path);
+                    ending::bury(&Project::find(Some(&common_dir))?.relaxed()?, id, &outcome)?;
+                }
+                Ok(())
             };
             while let Err(error) = bury() {
                 tracing::error!("cannot close turn {id}: {error:#}");
@@ -70,11 +80,11 @@ impl Runners {
             }
             waker.wake();
         });
-        self.watchers.insert(id, (turn.token.clone(), watcher));
+        self.watchers.insert(turn.token.clone(), watcher);
     }
 
     /// Ends the workers of a repository that has been deleted.
     pub fn abandon(&self) -> Result<()> {
-        self.watchers.values().try_for_each(|(token, _)| process_tree::end_marked(token))
+        self.watchers.keys().try_for_each(process_tree::end_marked)
     }
 }

@@ -113,6 +113,9 @@ pub fn wait(
             if store.is_at_work(Some(run))? {
                 return Ok(None);
             }
+            if project.full_disk().is_some() {
+                return verdict_at_rest(store, run).map(Some);
+            }
             match wait::moving_tasks(project)? {
                 Some(moving) if !has_any(store, run, &moving)? => verdict_at_rest(store, run).map(Some),
                 _ => Ok(None),

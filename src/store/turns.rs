@@ -62,6 +62,10 @@ impl Tx<'_> {
         self.turn(TurnId(id))
     }
 
+    pub fn set_turn_token(&self, id: TurnId, token: &Token) -> Result<()> {
+        self.execute("UPDATE turns SET token = ? WHERE id = ?", params![token, id]).map(drop)
+    }
+
     pub fn set_turn_process(&self, id: TurnId, pid: Option<u32>, tmux: Option<&str>) -> Result<()> {
         self.execute("UPDATE turns SET pid = ?, tmux = ? WHERE id = ?", params![pid, tmux, id]).map(drop)
     }

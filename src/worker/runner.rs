@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::pool::Worktree;
 use super::{allowance, converse, ending, node};
+use crate::coordinator::relay;
 use crate::model::agent::{Agent, Cause, Claim};
 use crate::model::config::Config;
 use crate::model::event::EventKind;
@@ -55,15 +56,26 @@ impl Shift<'_> {
 pub fn run(project: &Project, id: TurnId) -> Result<()> {
     // Listening comes before reading, so a request to stop is seen in one place or the other.
     let latch = Latch::listen(&project.turn_latch(id))?;
-    let turn = project.store.turn(id)?;
+    let mut turn = project.store.turn(id)?;
+    loop {
+        let outcome = outcome_of(project, &turn, &latch)?;
+        // If handing on fails, nothing of it is stored, and the coordinator starts the next node.
+        match (!latch.is_set()).then(|| relay::hand_on(project, &turn, &outcome)) {
+            Some(Ok(Some(next))) => turn = next,
+            _ => return ending::record(project, turn.id, &outcome),
+        }
+    }
+}
+
+fn outcome_of(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
     let outcome = if turn.interrupt.is_some() || turn.outcome.is_some() {
         Outcome::Interrupted
     } else {
-        take_turn(project, &turn, &latch)
-            .or_else(|error| process_tree::end_marked(&turn.token).map(|()| outcome_of_error(&error, &latch)))?
+        take_turn(project, turn, latch)
+            .or_else(|error| process_tree::end_marked(&turn.token).map(|()| outcome_of_error(&error, latch)))?
     };
     process_tree::adopt_orphans(false)?;
-    ending::record(project, id, &minding_the_disk(project, outcome))
+    Ok(minding_the_disk(project, outcome))
 }
 
 fn outcome_of_error(error: &anyhow::Error, latch: &Latch) -> Outcome {

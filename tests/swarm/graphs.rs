@@ -243,6 +243,24 @@ nodes:
 }
 
 #[test]
+fn one_runner_serves_a_chain_of_commands_and_can_still_be_killed_and_stopped() {
+    let world = World::new();
+    let graph = r#"
+nodes:
+  - {id: a, type: command, run: 'echo $PPID >> runners'}
+  - {id: b, type: command, depends_on: [a], run: 'echo $PPID >> runners; if mkdir first; then kill -9 $PPID; sleep 600; fi'}
+  - {id: c, type: command, depends_on: [b], run: 'echo $PPID >> runners; touch c; sleep 600'}
+"#;
+    run(&world, graph, &["--detach"]).ok();
+    world.until("c runs", || world.repo.join("c").exists());
+    world.sw(["stop", "c"]).ok();
+
+    assert_eq!(states(&world, "r-1"), "a=done b=done c=stopped");
+    assert_eq!(world.sh("uniq -c runners | awk '{ print $1 }'").text(), "2\n2");
+    world.until("no turn has left a file", || world.sh("ls .git/sw/turns").text().is_empty());
+}
+
+#[test]
 fn a_task_can_wait_for_a_node_that_has_not_started() {
     let world = World::new();
     let graph = "nodes:
