@@ -28,7 +28,7 @@ fn four_claude_code_workers_land_four_changes_on_a_green_target() {
         let finish = Step::shell("git add -A && git commit -qm Work && sw done --summary finished");
         model.agent(
             name,
-            [Step::shell(&format!("({meet})")), Step::write(&format!("{name}.txt"), content), finish, Step::say("bye")],
+            [Step::shell(format!("({meet})")), Step::write(format!("{name}.txt"), content), finish, Step::say("bye")],
         );
         world
             .sw(["sling", &format!("add {name}.txt"), "--name", name, "--capability", "builder"])
