@@ -2,6 +2,7 @@
 //!
 //! This library is the inside of the `sw` program, and promises no stable interface.
 
+pub mod backup;
 pub mod cli;
 pub mod coordinator;
 pub mod demo;
@@ -12,6 +13,7 @@ pub mod mail;
 pub mod mcp;
 pub mod merge;
 pub mod model;
+pub mod notes;
 pub mod project;
 pub mod report;
 pub mod run;

@@ -5,6 +5,7 @@ mod hooks;
 mod landing;
 mod latency;
 mod measure;
+mod notes;
 mod scale;
 mod scratch;
 
@@ -15,6 +16,7 @@ const GROUPS: &[Group] = &[
     ("history", hooks::large_store),
     ("wake", latency::wake_and_kill),
     ("sling", latency::sling),
+    ("notes", notes::choosing),
     ("landing", landing::fifty_branches),
     ("workers", scale::two_hundred_workers),
     ("graph", scale::thousand_nodes),

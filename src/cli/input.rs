@@ -14,12 +14,12 @@ use crate::model::time::Span;
 /// Nothing that sw reads as an argument may be longer.
 const LIMIT: usize = 1 << 20;
 
-fn read_all(source: impl Read, name: &str) -> Result<String> {
+fn read_all(source: impl Read, name: &str, limit: usize) -> Result<String> {
     let mut bytes = Vec::new();
-    source.take(LIMIT as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    if bytes.len() > LIMIT {
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    if bytes.len() > limit {
         return Err(failure(
-            format!("{name} is too large: the limit is 1 MiB"),
+            format!("{name} is too large: the limit is {} MiB", limit >> 20),
             "keep the text in a file, and give its path",
         ));
     }
@@ -28,14 +28,22 @@ fn read_all(source: impl Read, name: &str) -> Result<String> {
 
 /// The argument itself, or stdin if it is `-`.
 pub fn text(argument: String) -> Result<String> {
-    if argument == "-" { read_all(std::io::stdin(), "the text on stdin") } else { Ok(argument) }
+    if argument == "-" { read_all(std::io::stdin(), "the text on stdin", LIMIT) } else { Ok(argument) }
 }
 
 /// A text file's content with plain line ends, or stdin's if the path is `-`.
 pub fn file(path: &Path) -> Result<String> {
+    file_within(path, LIMIT)
+}
+
+pub fn file_within(path: &Path, limit: usize) -> Result<String> {
     let name = path.display().to_string();
     let open = || std::fs::File::open(path).with_context(|| format!("cannot read {name}"));
-    let content = if name == "-" { text(name.clone())? } else { read_all(open()?, &name)? };
+    let content = if name == "-" {
+        read_all(std::io::stdin(), "the text on stdin", limit)?
+    } else {
+        read_all(open()?, &name, limit)?
+    };
     Ok(content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 

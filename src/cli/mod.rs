@@ -1,6 +1,7 @@
 //! The command line: each file parses, calls and prints.
 
 mod agent;
+mod backup;
 mod coordinator;
 mod demo;
 mod graph;
@@ -11,6 +12,7 @@ mod internal;
 mod log;
 mod mail;
 mod merge;
+mod notes;
 mod output;
 mod plan;
 mod review;
@@ -127,6 +129,11 @@ enum Command {
     Clean(tidy::Clean),
     /// List saved work, or give an agent its worktree again
     Restore(tidy::Restore),
+    /// Record and look after what the swarm has learnt
+    #[command(subcommand)]
+    Notes(notes::Command),
+    /// Copy the store, the notes and the domain packs, or restore such a copy
+    Backup(backup::Backup),
     /// Show the event log
     Log(log::Log),
     /// Show tokens and dollars
@@ -241,6 +248,8 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Drop(args) => tidy::drop(global, &args).map(success),
         Command::Clean(args) => tidy::clean(global, &args),
         Command::Restore(args) => tidy::restore(global, &args).map(success),
+        Command::Notes(command) => notes::run(global, command).map(success),
+        Command::Backup(args) => backup::run(global, &args).map(success),
         Command::Log(args) => log::log(global, &args).map(success),
         Command::Costs(args) => log::costs(global, &args).map(success),
         Command::Doctor(args) => setup::doctor(global, &args),

@@ -54,6 +54,8 @@ pub struct Config {
     #[serde(deserialize_with = "section")]
     pub sandbox: SandboxConfig,
     pub notify: Option<String>,
+    /// Chooses notes for workers, and the pack for a review.
+    pub domain: Option<String>,
     pub billing: Billing,
     /// How long the events, transcripts and read mail of ended tasks are kept.
     pub retention: Span,
@@ -90,6 +92,7 @@ impl Default for Config {
             budget: BudgetConfig::default(),
             sandbox: SandboxConfig::default(),
             notify: None,
+            domain: None,
             billing: Billing::Auto,
             retention: Span::minutes(30 * 24 * 60),
         }

@@ -8,6 +8,7 @@ pub mod graph;
 pub mod ids;
 pub mod landing;
 pub mod message;
+pub mod note;
 pub mod payload;
 pub mod redact;
 pub mod role;

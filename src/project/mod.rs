@@ -14,6 +14,7 @@ use etcetera::BaseStrategy;
 use crate::model::config::Checkout;
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, SlotId, Token, TurnId};
+use crate::model::note::Owner;
 use crate::store::{Setting, Store};
 use crate::sys::git::{self, Git, Location};
 use crate::sys::{environment, files};
@@ -126,7 +127,7 @@ impl Project {
                     return Ok(home);
                 }
                 let name = format!("{}-{}", self.name(), &Token::random().as_str()[..6]);
-                let home = etcetera::choose_base_strategy()?.data_dir().join("sw").join(name);
+                let home = user_data_dir()?.join(name);
                 files::create_private_dir(&home)?;
                 let home = home.canonicalize()?;
                 tx.set(Setting::Home, Some(home.to_str().context("the data folder's path is not UTF-8")?))?;
@@ -199,4 +200,13 @@ impl Project {
 /// Holds the user's own config, roles and graphs, for every repository.
 pub fn user_config_dir() -> Result<PathBuf> {
     Ok(etcetera::choose_base_strategy()?.config_dir().join("sw"))
+}
+
+/// Holds the user's own notes, and a folder for each repository's worktrees.
+pub fn user_data_dir() -> Result<PathBuf> {
+    Ok(etcetera::choose_base_strategy()?.data_dir().join("sw"))
+}
+
+pub fn pack_folder(checkout: &Checkout, owner: Owner) -> Result<PathBuf> {
+    Ok(if owner == Owner::User { user_config_dir()? } else { checkout.path.join(".sw") }.join("packs"))
 }

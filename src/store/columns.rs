@@ -9,6 +9,7 @@ use crate::model::ids::{
 };
 use crate::model::landing::{Course, LandingState, Request, Tier};
 use crate::model::message::{MessageType, Priority};
+use crate::model::note::{Labels, NoteState};
 use crate::model::run::{Member, RunId, Spec, Terms};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
@@ -36,12 +37,12 @@ columns!(EventId, LandingId, MessageId, Moment, RunId, SlotId, TaskId, TurnId =>
 columns!(AgentName, CommitId, RuntimeName, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
 
 columns!(
-    EventKind, LandingState, MessageType, Priority, super::SlotState, TaskState, Tier
+    EventKind, LandingState, MessageType, NoteState, Priority, super::SlotState, TaskState, Tier
     => |word| word.to_string(), |value| value.as_str()?.parse().map_err(FromSqlError::other)
 );
 
 columns!(
-    Cause, Course, Interrupt, Member, Orders, Outcome, Progress, Request, Spec, Terms
+    Cause, Course, Interrupt, Labels, Member, Orders, Outcome, Progress, Request, Spec, Terms
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );

@@ -113,7 +113,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    fn withdraw(&self, mut landing: Landing, why: String) -> Result<()> {
+    pub fn withdraw(&self, mut landing: Landing, why: String) -> Result<()> {
         self.log(landing.request.task, EventKind::Merge, &format!("{} left the queue: {why}", landing.request.branch))?;
         landing.enter(LandingState::Refused, Some(why));
         self.save_landing(&landing)

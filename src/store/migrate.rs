@@ -10,24 +10,28 @@ const MIGRATIONS: &[&str] = &[include_str!("../../migrations/001_initial.sql")];
 impl Store {
     pub(super) fn migrate(&self) -> Result<()> {
         self.connection.set_prepared_statement_cache_capacity(64);
-        if self.pending_migrations()?.is_empty() {
+        if self.pending(MIGRATIONS)?.is_empty() {
             return Ok(());
         }
         // Changing the journal mode does not wait for other connections, so they are kept out here.
         let _alone = self.ring(Bell::Any)?.map(Ring::take_turn).transpose()?;
         self.connection.pragma_update(None, "journal_mode", "WAL")?;
+        self.apply(MIGRATIONS)
+    }
+
+    pub(super) fn apply(&self, migrations: &[&str]) -> Result<()> {
         self.transaction("BEGIN IMMEDIATE", || {
-            for migration in self.pending_migrations()? {
+            for migration in self.pending(migrations)? {
                 self.connection.execute_batch(migration)?;
             }
-            Ok(self.connection.pragma_update(None, "user_version", MIGRATIONS.len())?)
+            Ok(self.connection.pragma_update(None, "user_version", migrations.len())?)
         })
     }
 
-    fn pending_migrations(&self) -> Result<&'static [&'static str]> {
+    pub(super) fn pending<'a>(&self, migrations: &'a [&'a str]) -> Result<&'a [&'a str]> {
         let version: usize = self.value("PRAGMA user_version", [])?;
-        MIGRATIONS.get(version..).ok_or_else(|| {
-            let known = MIGRATIONS.len();
+        migrations.get(version..).ok_or_else(|| {
+            let known = migrations.len();
             failure(
                 format!("it has format version {version}, from a newer sw; this sw reads up to version {known}"),
                 "upgrade sw; the store was not changed",

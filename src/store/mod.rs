@@ -2,6 +2,7 @@
 
 mod agents;
 mod columns;
+mod copy;
 mod drafts;
 mod events;
 mod gate_runs;
@@ -9,6 +10,7 @@ mod landings;
 mod messages;
 mod migrate;
 mod nodes;
+mod notes;
 mod runs;
 mod slots;
 mod spending;
@@ -22,8 +24,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 
+pub use self::copy::copy_database;
 pub use self::events::EventFilter;
 pub use self::messages::MailFilter;
+pub use self::notes::{NoteBook, Pen};
 pub use self::slots::SlotState;
 pub use self::spending::{CostRow, Grouping};
 use crate::sys::doorbell::{Listener, Ring};
@@ -81,23 +85,31 @@ pub enum Setting {
     MonitorSeen,
 }
 
+/// Creates the file and its folder if need be.
+fn connect(path: &Path) -> Result<Connection> {
+    if let Some(dir) = path.parent().filter(|_| !path.exists()) {
+        crate::sys::files::create_private_dir(dir)?;
+    }
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    Ok(connection)
+}
+
 impl Store {
+    pub fn file_in(dir: &Path) -> PathBuf {
+        dir.join(DATABASE)
+    }
+
     pub fn exists(dir: &Path) -> bool {
-        dir.join(DATABASE).exists()
+        Self::file_in(dir).exists()
     }
 
     /// Opens the store in `dir`, and creates or upgrades it if need be.
     pub fn open(dir: &Path) -> Result<Self> {
-        let path = dir.join(DATABASE);
+        let path = Self::file_in(dir);
         let open = || -> Result<Self> {
-            if !path.exists() {
-                crate::sys::files::create_private_dir(dir)?;
-            }
-            let flags =
-                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let connection = Connection::open_with_flags(&path, flags)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            let store = Self { connection, dir: Some(dir.to_owned()) };
+            let store = Self { connection: connect(&path)?, dir: Some(dir.to_owned()) };
             store.migrate()?;
             Ok(store)
         };

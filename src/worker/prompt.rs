@@ -10,6 +10,7 @@ use crate::model::event::EventKind;
 use crate::model::role::Role;
 use crate::model::template::render;
 use crate::model::text::{one_line, tail};
+use crate::notes::choose::{self, Occasion};
 use crate::project::Project;
 use crate::runtime::Memory;
 use crate::store::{EventFilter, MailFilter};
@@ -75,6 +76,26 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
     render(include_str!("../../templates/task.md"), &values)
 }
 
+/// Notes that cannot be read are logged, and hold up no work.
+fn notes(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
+    if agent.is_plain() {
+        return Ok(None);
+    }
+    let (store, orders) = (&shift.project.store, &agent.orders);
+    let run = agent.node.as_ref().map(|member| store.run(member.run)).transpose()?;
+    let of_run = run.as_ref().and_then(|run| run.terms.inputs.get("domain"));
+    let occasion = Occasion {
+        role: orders.capability.as_str(),
+        domain: of_run.or(shift.config.domain.as_ref()).map(String::as_str).filter(|domain| !domain.is_empty()),
+        files: &orders.files,
+        task: &format!("{}\n{}", agent.title, store.task_body(agent.task)?),
+        // A reviewer that starts late must not learn what another has found.
+        as_of: run.as_ref().filter(|_| !orders.access.writes()).map(|run| run.created_at),
+    };
+    choose::for_prompt(shift.project, &occasion)
+        .or_else(|error| shift.note(EventKind::Warning, &format!("{error:#}")).map(|()| None))
+}
+
 /// What a new conversation needs to know of an earlier one, if there was one that got anywhere.
 fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     if shift.turn.cause == Cause::Start || agent.progress.base.is_none() {
@@ -119,6 +140,7 @@ pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], ma
     if !knows_task {
         parts.extend((!features.takes_instructions && !agent.is_plain()).then(|| instructions.clone()));
         parts.push(task(shift.project, agent)?);
+        parts.extend(notes(shift, agent)?);
         if features.memory != Memory::Program {
             parts.extend(hand_off(shift, agent)?);
         }

@@ -4,6 +4,7 @@
 mod budget;
 #[cfg(target_os = "linux")]
 mod chaos;
+mod backup;
 mod claude;
 mod clean;
 mod config;
@@ -27,6 +28,7 @@ mod merge_conflicts;
 mod merge_crash;
 mod merge_history;
 mod recovery;
+mod notes;
 mod repositories;
 mod runtimes;
 mod support;
