@@ -14,6 +14,8 @@ pub mod mcp;
 pub mod merge;
 pub mod model;
 pub mod notes;
+pub mod ontology;
+pub mod panel;
 pub mod project;
 pub mod report;
 pub mod run;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::Global;
+use super::{Global, ontology, panel};
 use crate::coordinator::{self, control};
 use crate::guard;
 use crate::model::ids::TurnId;
@@ -25,6 +25,12 @@ pub enum Command {
     },
     /// Be a turn's runner, whose lock is stdin
     Runner { turn: TurnId },
+    /// Be a step of the review panel's graphs
+    #[command(subcommand)]
+    Panel(panel::Step),
+    /// Be a step of the ontology graph
+    #[command(subcommand)]
+    Ontology(ontology::Step),
     /// Become a command, inside the turn's sandbox
     Confine {
         #[arg(last = true, required = true)]
@@ -47,6 +53,8 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
             drop(lock);
             control::revive(&project).map(drop)
         }
+        Command::Panel(step) => panel::step(global, step),
+        Command::Ontology(step) => ontology::step(global, step),
         Command::Confine { command } => Err(guard::exec_confined(&command)),
     }
 }

@@ -13,7 +13,10 @@ mod log;
 mod mail;
 mod merge;
 mod notes;
+mod ontology;
 mod output;
+mod packs;
+mod panel;
 mod plan;
 mod review;
 mod run;
@@ -129,6 +132,11 @@ enum Command {
     Clean(tidy::Clean),
     /// List saved work, or give an agent its worktree again
     Restore(tidy::Restore),
+    /// Have a panel of independent lenses review a task, a branch, a diff or a path
+    Review(panel::Review),
+    /// List, draft and improve the domain packs that give a review its criteria
+    #[command(subcommand)]
+    Packs(packs::Command),
     /// Record and look after what the swarm has learnt
     #[command(subcommand)]
     Notes(notes::Command),
@@ -248,6 +256,8 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Drop(args) => tidy::drop(global, &args).map(success),
         Command::Clean(args) => tidy::clean(global, &args),
         Command::Restore(args) => tidy::restore(global, &args).map(success),
+        Command::Review(args) => panel::review(global, &args),
+        Command::Packs(command) => packs::run(global, command),
         Command::Notes(command) => notes::run(global, command).map(success),
         Command::Backup(args) => backup::run(global, &args).map(success),
         Command::Log(args) => log::log(global, &args).map(success),

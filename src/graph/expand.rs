@@ -98,15 +98,18 @@ fn refuse(faults: impl IntoIterator<Item = String>) -> BadList {
     )
 }
 
-/// Reads the last fenced block. A JSON string holds no line break, so no line inside the block can be a fence.
-fn parse(reply: &str) -> Result<Vec<Item>, String> {
+/// A JSON string holds no line break, so no line inside a block of JSON can be a fence.
+pub fn last_fenced_block(reply: &str) -> Option<String> {
     let is_fence = |line: &&str| line.trim_start().starts_with("```");
     let mut above_the_end = reply.lines().rev().skip_while(|line| !is_fence(line)).skip(1);
-    let length = above_the_end.clone().position(|line| is_fence(&line));
-    let length = length.ok_or("the answer must end with a JSON array in a fenced code block")?;
+    let length = above_the_end.clone().position(|line| is_fence(&line))?;
     let mut lines: Vec<_> = above_the_end.by_ref().take(length).collect();
     lines.reverse();
-    let block = lines.join("\n");
+    Some(lines.join("\n"))
+}
+
+fn parse(reply: &str) -> Result<Vec<Item>, String> {
+    let block = last_fenced_block(reply).ok_or("the answer must end with a JSON array in a fenced code block")?;
     if block.len() > MAX_LIST_BYTES {
         return Err("the last fenced block is over 1 MiB".to_owned());
     }

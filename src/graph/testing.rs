@@ -22,12 +22,15 @@ pub fn search() -> Search {
         writes,
         tools: tools.iter().map(|tool| (*tool).to_owned()).collect(),
     };
-    let capabilities = vec![
+    let mut capabilities = vec![
         role("scout", false, false, &["Read"]),
         role("reviewer", false, false, &["Read"]),
         role("builder", false, true, &["Read", "Edit"]),
         role("lead", true, true, &["Read", "Edit"]),
     ];
+    let lenses = crate::panel::Lens::ALL.iter().map(|lens| role(&format!("lens-{lens}"), false, false, &["Read"]));
+    capabilities
+        .extend(lenses.chain([role("explorer", false, false, &["Read"]), role("chair", true, false, &["Read"])]));
     Search { folders: Vec::new(), capabilities }
 }
 

@@ -35,6 +35,12 @@ pub fn tail(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("[…]\n{}", &text[text.ceil_char_boundary(text.len() - limit)..]))
 }
 
+/// Lower-case ASCII words joined by `-`, which are safe in a file's name, a URI and a diagram.
+pub fn is_kebab_case(name: &str) -> bool {
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    name.split('-').all(is_word)
+}
+
 /// `1 task`, `2 tasks`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -15,8 +15,18 @@ use crate::sys::files;
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("builder", include_str!("../../agents/builder.md")),
+    ("chair", include_str!("../../agents/chair.md")),
     ("coordinator", include_str!("../../agents/coordinator.md")),
+    ("explorer", include_str!("../../agents/explorer.md")),
     ("lead", include_str!("../../agents/lead.md")),
+    ("lens-conciseness", include_str!("../../agents/lens-conciseness.md")),
+    ("lens-coverage", include_str!("../../agents/lens-coverage.md")),
+    ("lens-dependencies", include_str!("../../agents/lens-dependencies.md")),
+    ("lens-evolution", include_str!("../../agents/lens-evolution.md")),
+    ("lens-logic", include_str!("../../agents/lens-logic.md")),
+    ("lens-pragmatics", include_str!("../../agents/lens-pragmatics.md")),
+    ("lens-semantics", include_str!("../../agents/lens-semantics.md")),
+    ("lens-structure", include_str!("../../agents/lens-structure.md")),
     ("merger", include_str!("../../agents/merger.md")),
     ("monitor", include_str!("../../agents/monitor.md")),
     ("reviewer", include_str!("../../agents/reviewer.md")),

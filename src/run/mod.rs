@@ -43,6 +43,11 @@ pub fn load(source: &Path, checkout: &Checkout) -> Result<Loaded> {
     load::load(source, &search(checkout)?).map_err(|problems| invalid(&problems))
 }
 
+/// Loads a graph by its name, even if the current folder has a file called that.
+pub fn load_named(name: &str, checkout: &Checkout) -> Result<Loaded> {
+    load::load_named(name, &search(checkout)?).map_err(|problems| invalid(&problems))
+}
+
 pub fn invalid(problems: &[Problem]) -> anyhow::Error {
     let lines: String = problems.iter().map(|problem| format!("\n  {problem}")).collect();
     failure(

@@ -13,7 +13,7 @@ use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config, Route};
 use crate::model::failure::failure;
 use crate::model::graph::{Graph, Node, OnFail, Place, Via};
-use crate::model::ids::{AgentName, Branch, TaskId};
+use crate::model::ids::{AgentName, Branch, CommitId, TaskId};
 use crate::model::run::{RunId, Terms};
 use crate::model::text::list;
 use crate::project::{Project, config};
@@ -28,6 +28,8 @@ pub struct Options {
     pub inputs: BTreeMap<String, String>,
     /// Where the nodes that have no lane work. The default is the top of the checkout.
     pub dir: Option<PathBuf>,
+    /// What the lanes that do not land start from, if not `HEAD`.
+    pub head: Option<CommitId>,
     pub via: Option<Via>,
     pub verify: Option<String>,
     pub concurrency: Option<u32>,
@@ -84,7 +86,7 @@ pub(super) fn store(
     if lands {
         sling::require_branch(project, &target)?;
     }
-    let head = Git::at(project.here()).resolve("HEAD")?;
+    let head = if options.head.is_some() { options.head } else { Git::at(project.here()).resolve("HEAD")? };
     if head.is_none() && with_items(&graph).any(|node| matches!(node.place, Place::Lane(_))) {
         sling::require_a_commit(project)?;
     }

@@ -1,10 +1,10 @@
 //! sw as its users meet it: the real binary, git, SQLite and agent CLIs, in a sealed world. Only the model is a mock.
 #![allow(clippy::disallowed_methods, reason = "tests start sw, and are not part of it")]
 
+mod backup;
 mod budget;
 #[cfg(target_os = "linux")]
 mod chaos;
-mod backup;
 mod claude;
 mod clean;
 mod config;
@@ -27,8 +27,10 @@ mod merge_checkout;
 mod merge_conflicts;
 mod merge_crash;
 mod merge_history;
-mod recovery;
 mod notes;
+mod ontology;
+mod panel;
+mod recovery;
 mod repositories;
 mod runtimes;
 mod support;

@@ -47,8 +47,16 @@ pub struct Loaded {
 
 /// Loads the file at `source` or, if there is none, the graph of that name.
 pub fn load(source: &Path, search: &Search) -> Result<Loaded, Vec<Problem>> {
-    let unread = |message| vec![Problem { file: source.display().to_string(), line: None, node: None, message }];
-    let Source { label, folder, text } = source::graph(source, &search.folders).map_err(unread)?;
+    load_found(&source.display().to_string(), source::graph(source, &search.folders), search)
+}
+
+pub fn load_named(name: &str, search: &Search) -> Result<Loaded, Vec<Problem>> {
+    load_found(name, source::named_graph(name, &search.folders), search)
+}
+
+fn load_found(name: &str, found: Result<Source, String>, search: &Search) -> Result<Loaded, Vec<Problem>> {
+    let unread = |message| vec![Problem { file: name.to_owned(), line: None, node: None, message }];
+    let Source { label, folder, text } = found.map_err(unread)?;
     let folders = folder.into_iter().chain(search.folders.iter().cloned()).collect();
     load_text(&label, &text, &Search { folders, capabilities: search.capabilities.clone() })
 }

@@ -15,9 +15,14 @@ macro_rules! embed {
     };
 }
 
-const GRAPHS: &[(&str, &str)] = embed!("graphs": "discover", "orchestrator", "plan-build", "review-loop", "spike");
-const FRAGMENTS: &[(&str, &str)] =
-    embed!("graphs/fragments": "build-step", "plan-step", "planned-change", "review-step", "survey-step");
+const GRAPHS: &[(&str, &str)] = embed!(
+    "graphs": "discover", "ontology", "orchestrator", "pack-draft", "panel", "panel-loop", "plan-build", "review-loop",
+    "spike"
+);
+const FRAGMENTS: &[(&str, &str)] = embed!(
+    "graphs/fragments": "build-step", "lens-step", "ontology-lens", "ontology-stage", "panel-step", "plan-step",
+    "planned-change", "review-step", "survey-step"
+);
 
 pub struct Source {
     /// What messages call the file.
@@ -30,6 +35,10 @@ pub struct Source {
 /// The graph at the path `source` or, if no file is there, the one of that name.
 pub fn graph(source: &Path, folders: &[PathBuf]) -> Result<Source, String> {
     let Some(name) = source.to_str().filter(|name| is_segment(name) && !source.is_file()) else { return read(source) };
+    named_graph(name, folders)
+}
+
+pub fn named_graph(name: &str, folders: &[PathBuf]) -> Result<Source, String> {
     let paths =
         folders.iter().flat_map(|folder| EXTENSIONS.map(|extension| folder.join(format!("{name}.{extension}"))));
     first_of(paths, GRAPHS, name).unwrap_or_else(|| {

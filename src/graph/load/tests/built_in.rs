@@ -21,10 +21,10 @@ fn each_workflow_loads_without_warnings_and_takes_a_task() {
     for name in graph_names(&[]) {
         let loaded = load(Path::new(&name), &search()).unwrap();
         assert_eq!(loaded.warnings, [], "{name}");
-        let required: &[&str] = if name == "discover" { &[] } else { &["task"] };
+        let required: &[&str] = if ["discover", "ontology"].contains(&&*name) { &[] } else { &["task"] };
         assert_eq!(missing_inputs(&loaded.graph, &BTreeMap::new()), required);
         let lands = loaded.graph.nodes.iter().any(|node| node.landing().is_some());
-        assert_eq!(lands, ["plan-build", "review-loop"].contains(&&*name), "{name}");
+        assert_eq!(lands, ["panel-loop", "plan-build", "review-loop"].contains(&&*name), "{name}");
     }
 }
 

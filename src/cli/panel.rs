@@ -1,0 +1,161 @@
+//! `sw review`, and the commands that the panel's nodes run.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use super::run::{self, Agents, Progress};
+use super::{Global, input, output};
+use crate::mail::{self, send};
+use crate::model::agent::Agent;
+use crate::model::failure::failure;
+use crate::model::message::{Letter, MessageType};
+use crate::model::run::RunId;
+use crate::panel::findings::{self, Severity};
+use crate::panel::report::{Report, Verdict};
+use crate::panel::subject::{Subject, Target};
+use crate::panel::{self, Lens, Seat, pack};
+use crate::project::{Project, config};
+use crate::run::start::{self, Options};
+use crate::team;
+
+#[derive(Args)]
+pub struct Review {
+    /// A task, a branch, A..B, a .diff or .patch file, - for a diff on stdin, a path, or an earlier review's run
+    target: String,
+    /// The lenses to use, if not all eight
+    #[arg(long, value_delimiter = ',', value_parser = input::one_of::<Lens>())]
+    lens: Vec<Lens>,
+    /// A question for the one lens that --lens names
+    #[arg(long, value_name = "QUESTION", requires = "lens")]
+    ask: Option<String>,
+    /// The pack that gives the lenses their criteria, in place of the configured `domain`
+    #[arg(long)]
+    domain: Option<String>,
+    /// What the target is for, in place of the task's text or the commit messages
+    #[arg(long)]
+    purpose: Option<String>,
+    /// The mildest finding that keeps the verdict from being a pass
+    #[arg(long, value_name = "SEVERITY", default_value = "major", value_parser = input::one_of::<Severity>())]
+    fail_on: Severity,
+    /// Exit 1 unless the verdict is a pass, and mail the findings to a task's agent
+    #[arg(long)]
+    gate: bool,
+    #[command(flatten)]
+    agents: Agents,
+}
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Step {
+    /// Print the subject, and a lens's criteria
+    Brief {
+        #[arg(long, value_parser = input::one_of::<Lens>())]
+        lens: Option<Lens>,
+    },
+    /// Check the caller's summary, or a reply that it has yet to give
+    Check {
+        /// - reads stdin
+        reply: Option<String>,
+    },
+    /// Print each lens's findings as JSON, with their places checked
+    Collect,
+    /// Print the report
+    Report {
+        #[arg(long, value_name = "VERDICT", value_parser = input::one_of::<Verdict>())]
+        fail_if: Option<Verdict>,
+    },
+}
+
+pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
+    let mut project = global.project()?;
+    let (id, author) = match args.target.parse::<RunId>() {
+        Ok(id) => (id, None),
+        Err(_) => convene(global, &mut project, args)?,
+    };
+    let stored = project.store.run(id)?;
+    // The builder in a loop reads the last round's report while its run goes on.
+    if !mail::identity()?.is_human() {
+        return output::say(crate::sys::files::read_text(&report_path(&project, id)?)?).map(|()| ExitCode::SUCCESS);
+    }
+    let ending = run::follow(&project, id, None, if global.json { Progress::Hidden } else { Progress::OnStderr })?;
+    let is_over = ending != team::wait::Verdict::NeedsYou;
+    let Some(report) = Report::of(&project.store, &stored)?.filter(|_| is_over) else {
+        let code = run::conclude(global, &project, id, ending)?;
+        return if is_over {
+            Err(failure(format!("{id} has no review result"), format!("see `sw graph show {id}`")))
+        } else {
+            Ok(code)
+        };
+    };
+    let text = report.markdown()?;
+    global.print(&report, |page| _ = page.line(text.trim_end()))?;
+    if let Some(author) = author.filter(|_| args.gate && report.verdict == Verdict::ChangesNeeded) {
+        let body = format!("Fix each finding, or say in your summary why it is mistaken.\n\n{text}");
+        let letter = Letter::new(mail::identity()?, MessageType::Assign, "The review panel asks for changes", body);
+        send::send(&mut project, author.name.as_str(), &letter)?;
+        output::note(&format!("the findings have gone back to {}", author.name));
+    }
+    Ok(u8::from(args.gate && report.verdict != Verdict::Pass).into())
+}
+
+/// Starts the panel, and returns its run and the agent whose work it reviews.
+fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(RunId, Option<Agent>)> {
+    team::require_person("review")?;
+    if args.ask.is_some() && args.lens.len() > 1 {
+        return Err(failure("a question goes to one lens", "name only one with --lens"));
+    }
+    let (checkout, name) = (project.checkout()?, args.target.as_str());
+    let config = config::load(&checkout)?;
+    let domain = args.domain.clone().or(config.domain.clone());
+    domain.iter().try_for_each(|domain| pack::established(&checkout, domain).map(drop))?;
+    let Target { subject, purpose, author } = if name == "-" || name.ends_with(".diff") || name.ends_with(".patch") {
+        Target::diff(input::file(Path::new(name))?)?
+    } else {
+        Target::find(project, &config, name, global.project.as_deref().unwrap_or(Path::new(".")))?
+    };
+    let mut graph = crate::run::load_named("panel", &checkout)?.graph;
+    panel::seat_lenses(&mut graph, &args.lens);
+    let head = if let Subject::Change { tip, .. } = &subject { Some(tip.clone()) } else { None };
+    if head.is_some() {
+        panel::share_a_lane(&mut graph);
+    }
+    let inputs = [
+        ("task", Some(format!("Review of {name}\n\n{}", args.purpose.as_ref().unwrap_or(&purpose).trim()))),
+        ("subject", Some(serde_json::to_string(&subject)?)),
+        ("domain", domain),
+        ("question", args.ask.clone()),
+        ("fail_on", Some(args.fail_on.to_string())),
+    ];
+    let inputs: BTreeMap<_, _> = inputs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+    let started =
+        start::start(project, graph, Options { inputs, head, route: args.agents.route(), ..Options::default() })?;
+    let id = run::set_going(project, started)?.run;
+    output::note(&format!("the panel is {id}; if you leave, `sw review {id}` comes back to it"));
+    Ok((id, author))
+}
+
+fn report_path(project: &Project, run: RunId) -> Result<std::path::PathBuf> {
+    Ok(crate::run::values::folder(project.state_dir(), run)?.join("review.md"))
+}
+
+pub fn step(global: &Global, step: Step) -> Result<()> {
+    let project = global.project()?;
+    let seat = Seat::of_caller(&project)?;
+    match step {
+        Step::Brief { lens } => output::say(panel::brief(&seat, lens)?.trim_end()),
+        Step::Check { reply: Some(reply) } => findings::check(&seat, &input::text(reply)?, true),
+        Step::Check { reply: None } => findings::check(&seat, seat.summary(), false),
+        Step::Collect => output::json(&findings::collect(&seat)?),
+        Step::Report { fail_if } => {
+            let report = Report::of(&project.store, &seat.run)?.context("no findings have been collected")?;
+            let text = report.markdown()?;
+            crate::sys::files::write_atomically(&report_path(&project, seat.run.id)?, &text)?;
+            anyhow::ensure!(Some(report.verdict) != fail_if, "the review did not pass:\n{}", report.feedback());
+            output::say(text.trim_end())
+        }
+    }
+}

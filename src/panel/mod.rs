@@ -1,0 +1,155 @@
+//! What the review panel's graphs cannot say themselves: the subject, the criteria, and checking and counting findings.
+
+pub mod findings;
+pub mod pack;
+pub mod report;
+pub mod subject;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::subject::Subject;
+use crate::model::agent::Agent;
+use crate::model::failure::failure;
+use crate::model::graph::{Graph, Lane, Node, NodeId, Place};
+use crate::model::run::Run;
+use crate::model::task::TaskState;
+use crate::model::template::render;
+use crate::project::{Project, config};
+use crate::store::Store;
+use crate::team;
+
+/// The role of the agent that weighs the findings.
+const CHAIR: &str = "chair";
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Lens {
+    Logic,
+    Structure,
+    Dependencies,
+    Semantics,
+    Pragmatics,
+    Evolution,
+    Coverage,
+    Conciseness,
+}
+
+impl Lens {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    pub fn with_role(role: &str) -> Option<Self> {
+        role.strip_prefix("lens-")?.parse().ok()
+    }
+
+    pub fn of(agent: &Agent) -> Option<Self> {
+        Self::with_role(agent.orders.capability.as_str())
+    }
+}
+
+/// The node that has called one of sw's own commands, and where it works.
+pub struct Seat<'a> {
+    pub project: &'a Project,
+    pub agent: Agent,
+    pub run: Run,
+    pub folder: PathBuf,
+}
+
+impl<'a> Seat<'a> {
+    pub fn of_caller(project: &'a Project) -> Result<Self> {
+        let agent = team::caller(&project.store)?;
+        let (run, agent) = agent
+            .and_then(|agent| Some((agent.node.as_ref()?.run, agent)))
+            .ok_or_else(|| failure("this command is for a node of a run", "`sw review` and `sw run` start one"))?;
+        let run = project.store.run(run)?;
+        let folder = agent.slot.map_or_else(|| Ok(run.terms.dir.clone()), |slot| project.worktree_path(slot))?;
+        Ok(Self { project, agent, run, folder })
+    }
+
+    pub fn summary(&self) -> &str {
+        self.agent.progress.summary.as_deref().unwrap_or_default()
+    }
+
+    pub fn input(&self, name: &str) -> Option<&str> {
+        self.run.terms.inputs.get(name).map(String::as_str)
+    }
+}
+
+/// A node's result, or why it has none.
+pub fn reply_of(store: &Store, node: &Agent) -> Result<Result<String, String>> {
+    // An optional node that has failed is `done`, with a reason.
+    if node.state != TaskState::Done || node.reason.is_some() {
+        return Ok(Err(node.reason.clone().unwrap_or_else(|| format!("it is {}", node.state))));
+    }
+    Ok(store.last_document(node.task, true)?.map(|document| document.text).ok_or_else(|| "it said nothing".to_owned()))
+}
+
+/// The JSON in a reply's last fenced block, or the whole reply if it has none.
+pub fn data_in<T: DeserializeOwned>(reply: &str) -> Result<T> {
+    let block = crate::graph::expand::last_fenced_block(reply);
+    serde_json::from_str(block.as_deref().unwrap_or(reply))
+        .context("the reply does not end with JSON of the right form")
+}
+
+/// What a lens is told of the subject and of its criteria. The chair is told only of the subject.
+pub fn brief(seat: &Seat, lens: Option<Lens>) -> Result<String> {
+    // A bad input should stop the run before any lens is paid for.
+    report::threshold(&seat.run)?;
+    let checkout = &seat.run.terms.checkout;
+    let domain = seat.input("domain").map(str::to_owned).or(config::load(checkout)?.domain);
+    let pack = domain.as_deref().map(|name| pack::established(checkout, name)).transpose()?;
+    let values = json!({
+        "folder": seat.folder,
+        "subject": Subject::at(seat)?.describe(seat)?,
+        "domain": domain.filter(|_| lens.is_some()),
+        "criteria": pack.zip(lens).and_then(|(pack, lens)| pack.criteria(lens)),
+        "question": seat.input("question"),
+    });
+    render(include_str!("../../templates/lens-brief.md"), &values)
+}
+
+/// Leaves the chosen lenses, or all if none is. A single lens needs no chair.
+pub fn seat_lenses(graph: &mut Graph, chosen: &[Lens]) {
+    if chosen.is_empty() {
+        return;
+    }
+    let is_alone = chosen.iter().all(|lens| *lens == chosen[0]);
+    let is_unwanted = |node: &&Node| {
+        let is_chair = node.agent().is_some_and(|agent| agent.capability.as_deref() == Some(CHAIR));
+        let lens = node.id.as_str().split('/').find_map(|segment| segment.parse::<Lens>().ok());
+        (is_chair && is_alone) || lens.is_some_and(|lens| !chosen.contains(&lens))
+    };
+    while let Some(Node { id, depends_on, .. }) = graph.nodes.iter().find(is_unwanted).cloned() {
+        graph.nodes.retain(|node| node.id != id);
+        for node in graph.nodes.iter_mut().filter(|node| node.depends_on.contains(&id)) {
+            let inherited: Vec<NodeId> =
+                depends_on.iter().filter(|id| !node.depends_on.contains(id)).cloned().collect();
+            node.depends_on.retain(|parent| *parent != id);
+            node.depends_on.extend(inherited);
+        }
+    }
+}
+
+/// Has every node work in one worktree, for a subject that is not what the user has checked out.
+pub fn share_a_lane(graph: &mut Graph) {
+    graph.nodes.iter_mut().for_each(|node| node.place = Place::Lane(Lane::Named("subject".to_owned())));
+}
