@@ -9,7 +9,7 @@ use super::staff::kind_of;
 use crate::graph::edges::Edges;
 use crate::graph::expand::{self, BadList};
 use crate::model::agent::{Agent, Cause, Orders, Progress};
-use crate::model::graph::{self, Graph, Node, NodeId, NodeType, OnFail, Place, Step};
+use crate::model::graph::{self, Graph, Node, NodeId, NodeType, OnFail, Place, Step, Via};
 use crate::model::ids::{AgentName, TaskId};
 use crate::model::run::{Course, Landing, Lane, Member, Repeat, Run, RunId, Spec};
 use crate::model::task::{NewTask, TaskState};
@@ -109,13 +109,17 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
 }
 
 fn member(run: &Run, node: &Node, lane: Option<Lane>) -> Member {
-    let unasked = run.terms.lands_unasked.then_some(true);
+    // In the queue, a person's approval stands in for those that a pull request would have needed.
+    let auto = |landing: &graph::Landing| match landing {
+        graph::Landing { reviews: 1.., .. } | graph::Landing { via: Some(Via::Pr), auto: None, .. } => Some(false),
+        _ => landing.auto.or(run.terms.lands_unasked.then_some(true)),
+    };
     Member {
         run: run.id,
         id: node.id.clone(),
         kind: kind_of(node),
         lane,
-        landing: node.landing().map(|landing| Landing::Queue { auto: landing.auto.or(unasked) }),
+        landing: node.landing().map(|landing| Landing::Queue { auto: auto(landing) }),
         author: if let Step::Gate { author, .. } | Step::Land { author, .. } = &node.step {
             author.clone()
         } else {

@@ -150,6 +150,9 @@ fn require_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Result<()>
 
 /// The one place that knows which ways of landing exist. `run::Landing` has a variant for each.
 fn require_queue(graph: &Graph, via: Option<Via>) -> Result<()> {
+    if let Some(node) = with_items(graph).find(|node| node.landing().is_some_and(|landing| landing.adopt.is_some())) {
+        return Err(failure(format!("sw cannot take over a pull request, as {} asks", node.id), "remove `adopt`"));
+    }
     let by_pull_request: Vec<_> = with_items(graph)
         .filter(|node| node.landing().is_some_and(|landing| via.or(landing.via) == Some(Via::Pr)))
         .map(|node| &node.id)

@@ -88,7 +88,7 @@ fn a_landing_waits_for_approval_and_what_the_queue_refuses_goes_back_to_the_auth
         .script("any", "if [ $TURN = 1 ]; then echo BUG; else echo good; fi > a.txt");
     let graph = "nodes:
   - {id: fix, worktree: w, permission_mode: acceptEdits, prompt: Fix it.}
-  - {id: ship, type: land, depends_on: [fix], land: {via: pr, auto: false}}
+  - {id: ship, type: land, depends_on: [fix], land: {reviews: 1, auto: true}}
   - {id: next, type: command, worktree: later, depends_on: [ship], run: 'cat a.txt'}";
     run(&world, graph, &["--land", "queue"]).exits(3).says("lands it");
     world.sw(["approve", "ship"]).exits(1).says("has not landed");

@@ -2,6 +2,7 @@
 
 mod clis;
 mod conformance;
+mod graphs;
 mod routing;
 
 use std::ops::{Deref, DerefMut};
