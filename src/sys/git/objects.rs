@@ -96,12 +96,24 @@ pub struct Objects {
     writers: HashMap<&'static str, Session>,
     /// Carries an object's content to a writer.
     parcel: NamedTempFile,
+    /// The trees last read or written. A chain of merges asks for each of them again.
+    recent_trees: HashMap<String, Vec<u8>>,
+    recent_bytes: usize,
+    trees_of_commits: HashMap<CommitId, TreeId>,
 }
 
 impl Objects {
     pub fn open(git: &Git) -> Result<Self> {
         let reader = Session::start(git, &["cat-file", "--batch"])?;
-        Ok(Self { git: git.clone(), reader, writers: HashMap::new(), parcel: NamedTempFile::new()? })
+        Ok(Self {
+            git: git.clone(),
+            reader,
+            writers: HashMap::new(),
+            parcel: NamedTempFile::new()?,
+            recent_trees: HashMap::new(),
+            recent_bytes: 0,
+            trees_of_commits: HashMap::new(),
+        })
     }
 
     /// The id and the content of the object that a revision names.
@@ -136,12 +148,31 @@ impl Objects {
     }
 
     pub fn tree_of(&mut self, commit: &CommitId) -> Result<TreeId> {
-        Ok(TreeId::new(self.read(&format!("{commit}^{{tree}}"))?.0))
+        if let Some(tree) = self.trees_of_commits.get(commit) {
+            return Ok(tree.clone());
+        }
+        let (id, content) = self.read(&format!("{commit}^{{tree}}"))?;
+        let tree = self.remember(id, content);
+        self.trees_of_commits.insert(commit.clone(), tree.clone());
+        Ok(tree)
+    }
+
+    fn remember(&mut self, tree: String, content: Vec<u8>) -> TreeId {
+        const LIMIT: usize = 2 << 20;
+        if self.recent_bytes > LIMIT {
+            (self.recent_trees, self.recent_bytes) = (HashMap::new(), 0);
+        }
+        self.recent_bytes += content.len();
+        self.recent_trees.insert(tree.clone(), content);
+        TreeId::new(tree)
     }
 
     pub fn tree(&mut self, id: &TreeId) -> Result<Tree> {
-        let (_, content) = self.read(id.as_str())?;
-        let mut rest = content.as_slice();
+        if !self.recent_trees.contains_key(id.as_str()) {
+            let (id, content) = self.read(id.as_str())?;
+            self.remember(id, content);
+        }
+        let mut rest = self.recent_trees[id.as_str()].as_slice();
         let mut next = || {
             let (label, after) = rest.split_at(rest.iter().position(|byte| *byte == 0)?);
             let (mode, name) = label.split_at(label.iter().position(|byte| *byte == b' ')?);
@@ -167,7 +198,8 @@ impl Objects {
             write!(content, "{:o} ", entry.mode as u32)?;
             content.extend([name.as_slice(), &[0], entry.id.as_bytes()].into_iter().flatten());
         }
-        Ok(TreeId::new(self.write("tree", &content)?))
+        let id = self.write("tree", &content)?;
+        Ok(self.remember(id, content))
     }
 
     /// What the tree holds at a path.
@@ -202,6 +234,8 @@ impl Objects {
     ) -> Result<CommitId> {
         let parents: String = parents.iter().flat_map(|parent| ["parent ", parent.as_str(), "\n"]).collect();
         let text = format!("tree {tree}\n{parents}author {author}\ncommitter {committer}\n\n{message}");
-        Ok(CommitId::new(self.write("commit", text.as_bytes())?))
+        let commit = CommitId::new(self.write("commit", text.as_bytes())?);
+        self.trees_of_commits.insert(commit.clone(), tree.clone());
+        Ok(commit)
     }
 }
