@@ -83,12 +83,17 @@ fn notes(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     }
     let (store, orders) = (&shift.project.store, &agent.orders);
     let run = agent.node.as_ref().map(|member| store.run(member.run)).transpose()?;
-    let of_run = run.as_ref().and_then(|run| run.terms.inputs.get("domain"));
+    let input = |name: &str| run.as_ref()?.terms.inputs.get(name);
+    // A node's prompt opens with the graph's own words, which say little about this run.
+    let gist = input("task").unwrap_or(&agent.title);
     let occasion = Occasion {
         role: orders.capability.as_str(),
-        domain: of_run.or(shift.config.domain.as_ref()).map(String::as_str).filter(|domain| !domain.is_empty()),
+        domain: input("domain")
+            .or(shift.config.domain.as_ref())
+            .map(String::as_str)
+            .filter(|domain| !domain.is_empty()),
         files: &orders.files,
-        task: &format!("{}\n{}", agent.title, store.task_body(agent.task)?),
+        task: &format!("{gist}\n{}", store.task_body(agent.task)?),
         // A reviewer that starts late must not learn what another has found.
         as_of: run.as_ref().filter(|_| !orders.access.writes()).map(|run| run.created_at),
     };

@@ -116,3 +116,15 @@ fn a_book_from_a_newer_sw_is_refused_and_stops_no_worker() {
     assert_eq!(prompt(&world, "ada", "fix the parser", &[]).1, "");
     assert!(world.log().contains("cannot open the notes"));
 }
+
+#[test]
+fn a_workflows_builder_gets_the_notes_for_all_of_its_task() {
+    let world = World::new();
+    world.script("any", "sw fail enough").sh("sw notes add 'Zebras are generated'").ok();
+    let task =
+        "Mend it\n\nFirst one two three four five six seven eight nine ten eleven twelve thirteen, then the zebra.";
+    let preamble: String = (0..30).map(|n| format!("word{n} ")).collect();
+    let graph = format!("nodes: [{{id: build, capability: builder, prompt: '{preamble} {{{{ inputs.task }}}}'}}]");
+    crate::graphs::run(&world, &graph, &["-i", &format!("task={task}")]).exits(1);
+    assert!(crate::graphs::input(&world, "r-1:build", 1).contains("Zebras are generated"));
+}

@@ -75,7 +75,11 @@ fn a_panel_with_no_results_fails_and_bad_requests_start_nothing() {
 
 #[test]
 fn one_lens_answers_a_question_about_a_diff_that_is_not_applied() {
-    let world = panel(r#"*logic*) reply "$(find major b.txt 2), $(find major b.txt 3)";;"#);
+    let world = panel(
+        r#"*logic*) reply "$(find major b.txt 2)" | sw internal panel check -
+            both="$(find major b.txt 2), $(find major b.txt 3)"
+            reply "$both" | sw internal panel check - 2>&1 | grep -q 'would be rejected: logic-2'; reply "$both";;"#,
+    );
     world.write("../x.patch", "--- /dev/null\r\n+++ b/b.txt\r\n@@ -0,0 +1,2 @@\r\n+a\r\n+b\r\n");
     let report = world.sw(["review", "../x.patch", "--lens", "logic", "--ask", "Is b after a?", "--json"]).json();
     assert_eq!((column(&report["findings"], "id"), &report["verdict"]), ("logic-1".into(), &json!("changes-needed")));
@@ -119,6 +123,7 @@ fn panel_loop_lands_only_what_a_whole_panel_has_passed() {
     world.mark("broken");
     world.sw(["sling", "write a file", "--workflow", "panel-loop", "--land"]).ok();
     wait(&world, "r-1", 1).says("Missing: evolution");
+    world.sh("SW_AGENT=build-1 sw review r-1").ok().says("evolution is MISSING");
     assert!(turns(&world, "r-1:build") == 2 && !world.repo.join("a.txt").exists());
     world.sh("rm ../marks/broken && sw rewind r-1:panel/evolution/look").ok();
     wait(&world, "r-1", 0);
