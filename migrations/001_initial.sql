@@ -25,6 +25,7 @@ CREATE TABLE tasks (
     body TEXT NOT NULL
 );
 CREATE INDEX tasks_live ON tasks (id) WHERE live;
+CREATE INDEX tasks_state ON tasks (state, updated_at, created_at);
 CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE edges (task INTEGER, after INTEGER, PRIMARY KEY (task, after)) WITHOUT ROWID;

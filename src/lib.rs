@@ -24,4 +24,5 @@ pub mod schedule;
 pub mod store;
 pub mod sys;
 pub mod team;
+pub mod ui;
 pub mod worker;

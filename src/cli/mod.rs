@@ -25,6 +25,7 @@ mod sling;
 mod status;
 mod task;
 mod tidy;
+mod views;
 mod wait;
 mod workflow;
 
@@ -101,6 +102,14 @@ enum Command {
     Rewind(review::Verdict),
     /// Show the agents, the tasks, the merge queue and what needs you
     Status,
+    /// Watch and steer the swarm in the terminal
+    Dashboard,
+    /// Step through the finished work: land it, send it back or undo it
+    Review,
+    /// Watch and steer the swarm in a browser
+    Serve(views::Serve),
+    /// Show what an agent is doing, with its checks, cost and latest output
+    Inspect(status::OneTask),
     /// Wait until nothing more can happen unaided
     Wait(wait::Wait),
     /// Show what a task would land
@@ -241,6 +250,10 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Reject(args) => review::reject(global, &args).map(success),
         Command::Rewind(args) => review::rewind(global, &args).map(success),
         Command::Status => status::status(global).map(success),
+        Command::Dashboard => views::dashboard(global).map(success),
+        Command::Review => views::review(global).map(success),
+        Command::Serve(args) => views::serve(global, &args).map(success),
+        Command::Inspect(args) => views::inspect(global, &args).map(success),
         Command::Wait(args) => wait::run(global, &args),
         Command::Diff(args) => status::diff(global, &args).map(success),
         Command::Merge(args) => merge::merge(global, args),

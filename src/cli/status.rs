@@ -11,9 +11,10 @@ use super::output::Page;
 use super::{Global, output, task};
 use crate::model::task::{Task, TaskState};
 use crate::model::text::count;
-use crate::report::diff;
 use crate::report::status::{self, Status};
+use crate::report::{diff, digest};
 use crate::sys::stdio;
+use crate::ui::act;
 
 #[derive(Args)]
 pub struct OneTask {
@@ -31,8 +32,15 @@ pub struct Diff {
 }
 
 pub fn overview(global: &Global) -> Result<()> {
-    let status = status::status(&global.project()?)?;
-    global.print(&status, |page| describe(page, &status, 0))
+    let project = global.project()?;
+    let status = status::status(&project)?;
+    let is_for_person = !global.json && crate::mail::identity()?.is_human();
+    let news = if is_for_person { digest::digest(&project.store)? } else { None };
+    global.print(&status, |page| {
+        news.iter().for_each(|news| _ = page.line(news.to_string()));
+        describe(page, &status, 0);
+    })?;
+    news.map_or(Ok(()), |_| act::catch_up(&project.store))
 }
 
 pub fn status(global: &Global) -> Result<()> {
@@ -62,7 +70,7 @@ pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
         }
     };
     section("Failed or stopped", usize::MAX, &|task| matches!(task.state, TaskState::Failed | TaskState::Stopped));
-    section("Ready to land: `sw diff TASK`, `sw merge --all`", usize::MAX, &|task| {
+    section("Ready to land: `sw review`, `sw diff TASK`, `sw merge --all`", usize::MAX, &|task| {
         ready.contains(&task.id) && !in_queue.contains(&task.id)
     });
     section("Under way", usize::MAX, &|task| task.state.is_open() && task.agent.is_some());

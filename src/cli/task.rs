@@ -67,7 +67,7 @@ pub fn row(task: &Task) -> Vec<Cell> {
     vec![task.id.into(), agent.into(), state_cell(task.state), one_line(&task.title, 48).into(), reason.into()]
 }
 
-fn show(page: &mut Page, detail: &TaskDetail) {
+pub fn show(page: &mut Page, detail: &TaskDetail) {
     let task = &detail.task;
     page.heading(&format!("{}: {}", task.id, task.title));
     let mut facts = vec![vec!["state".into(), state_cell(task.state)]];

@@ -1,5 +1,6 @@
 //! The types that every other layer speaks in. Nothing here touches a file, a process or the store.
 
+pub mod action;
 pub mod agent;
 pub mod config;
 pub mod event;

@@ -26,6 +26,11 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// The first `limit` bytes or so.
+pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit { text.into() } else { format!("{} […]", &text[..text.floor_char_boundary(limit)]).into() }
+}
+
 /// The last `limit` bytes or so, which is where a command's output says what went wrong.
 pub fn tail(text: &str, limit: usize) -> Cow<'_, str> {
     let text = text.trim_end();

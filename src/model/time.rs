@@ -27,6 +27,12 @@ impl Moment {
         Timestamp::from(self).to_zoned_datetime(TimeZone::system())
     }
 
+    /// The local time, with the date unless that is today's.
+    pub fn brief(self) -> String {
+        let (then, now) = (self.local(), Self::now().local());
+        then.strftime(if then.date() == now.date() { "%H:%M" } else { "%b %d %H:%M" }).to_string()
+    }
+
     /// The local date, which is what a day's budget counts by.
     pub fn day(self) -> String {
         self.local().date().to_string()

@@ -1,7 +1,23 @@
 //! What the views show. Everything here only reads.
 
+pub mod activity;
 pub mod attention;
+pub mod board;
+pub mod changes;
+pub mod chart;
 pub mod diff;
+pub mod digest;
 pub mod doctor;
+pub mod inbox;
+pub mod inspect;
 mod leftovers;
+pub mod offers;
+pub mod prose;
 pub mod status;
+pub mod threads;
+pub mod timeline;
+
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;

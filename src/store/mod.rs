@@ -16,6 +16,7 @@ mod slots;
 mod spending;
 mod tasks;
 mod turns;
+mod views;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -77,6 +78,8 @@ pub enum Setting {
     HomeOwner,
     /// Why the last coordinator exited; absent while one runs, and after a crash.
     CoordinatorExit,
+    /// When a person last looked, for the summary of what has happened since.
+    LastLook,
     /// What `notify` has been run for.
     Announced,
     /// The move of a target that has begun and is not yet recorded.

@@ -1,7 +1,7 @@
 //! Tells other processes that the store has changed. A ring only ever means "look again".
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -57,10 +57,7 @@ impl Listener {
         }
         let (sender, rings) = mpsc::sync_channel(1);
         let waker = Waker(sender);
-        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let on_event = waker.clone();
-        let mut watcher = RecommendedWatcher::new(move |_| on_event.wake(), config)
-            .context("cannot watch for changes; the system's limit on file watchers may be reached")?;
+        let mut watcher = watcher(waker.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE)?;
         watcher.watch(bell, RecursiveMode::NonRecursive)?;
         Ok(Self { rings, waker, _watcher: watcher })
     }
@@ -87,4 +84,37 @@ impl Listener {
             }
         }
     }
+}
+
+/// Wakes a listener when files are written.
+pub struct FileWatch {
+    watcher: RecommendedWatcher,
+    waker: Waker,
+    watched: Vec<PathBuf>,
+}
+
+impl FileWatch {
+    pub fn new(waker: Waker) -> Result<Self> {
+        Ok(Self { watcher: watcher(waker.clone(), EventKindMask::CORE)?, waker, watched: Vec::new() })
+    }
+
+    /// A path that cannot be watched is tried again at the next call.
+    pub fn watch_only(&mut self, paths: Vec<PathBuf>) {
+        for path in self.watched.extract_if(.., |path| !paths.contains(path)) {
+            // A file that was deleted is no longer watched anyway.
+            let _ = self.watcher.unwatch(&path);
+        }
+        for path in paths {
+            if !self.watched.contains(&path) && self.watcher.watch(&path, RecursiveMode::NonRecursive).is_ok() {
+                self.watched.push(path);
+                // It may have been written before the watch began.
+                self.waker.wake();
+            }
+        }
+    }
+}
+
+fn watcher(waker: Waker, kinds: EventKindMask) -> Result<RecommendedWatcher> {
+    RecommendedWatcher::new(move |_| waker.wake(), notify::Config::default().with_event_kinds(kinds))
+        .context("cannot watch for changes; the system's limit on file watchers may be reached")
 }

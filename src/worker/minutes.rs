@@ -10,7 +10,7 @@ use super::runner::Shift;
 use super::vitals::Vitals;
 use crate::model::agent::Session;
 use crate::model::event::EventKind;
-use crate::model::text::one_line;
+use crate::model::text::{head, one_line};
 use crate::model::time::Moment;
 use crate::model::turn::Outcome;
 use crate::model::usage::Usage;
@@ -128,7 +128,10 @@ impl<'a> Minutes<'a> {
                 })?;
             }
             // Redacted before it is cut, or half a key could get through.
-            tx.log(Some(turn.task), kind, &one_line(&environment::redact(text), 500))
+            let text = environment::redact(text);
+            // What an agent says keeps its lines, which the views show as Markdown.
+            let kept = if kind == EventKind::Said { head(text.trim(), 4000) } else { one_line(&text, 500).into() };
+            tx.log(Some(turn.task), kind, &kept)
         })
     }
 }

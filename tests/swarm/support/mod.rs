@@ -1,3 +1,4 @@
+pub mod browser;
 pub mod model;
 pub mod pids;
 pub mod ran;

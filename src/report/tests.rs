@@ -1,0 +1,55 @@
+use super::testing::Swarm;
+use super::{board, chart, digest};
+use crate::model::ids::TaskId;
+use crate::model::task::{NewTask, TaskState};
+use crate::model::time::Moment;
+use crate::ui::act;
+
+#[test]
+fn children_follow_their_parent_and_what_is_over_sinks() {
+    let swarm = Swarm::new();
+    swarm.agent("over", TaskState::Stopped);
+    let lead = swarm.agent("lead", TaskState::Waiting);
+    swarm.agent("other", TaskState::Running);
+    let first = swarm.agent_for(NewTask { parent: Some(lead), ..NewTask::default() }, "first", TaskState::Running);
+    swarm.agent_for(
+        NewTask { parent: Some(lead), after: vec![first], ..NewTask::default() },
+        "second",
+        TaskState::Pending,
+    );
+    let rows = board::board(&swarm.project()).unwrap().rows;
+    let tree: Vec<_> = rows.iter().map(|row| format!("{}{}", "-".repeat(row.depth), row.name())).collect();
+    assert_eq!(tree, ["lead", "-first", "-second", "other", "over"]);
+
+    let places: Vec<_> =
+        chart::task_graph(&rows).nodes.iter().map(|node| (node.task.0, node.column, node.row)).collect();
+    assert_eq!(places, [(2, 0, 0), (4, 1, 0), (5, 2, 0), (3, 0, 1), (1, 1, 1)]);
+}
+
+#[test]
+fn a_long_backlog_hides_neither_what_needs_a_person_nor_what_is_ready() {
+    let swarm = Swarm::new();
+    swarm.store().write(|tx| (0..1000).try_for_each(|_| tx.add_task(&NewTask::default()).map(drop))).unwrap();
+    let stuck = swarm.agent("stuck", TaskState::NeedsYou);
+    let (ready, _) = swarm.finished("ready", "a", "1", "2");
+    let board = board::board(&swarm.project()).unwrap();
+    assert_eq!((board.inbox[0].task, &board.review), (Some(stuck), &vec![ready]));
+    assert_eq!((board.rows.len(), board.hidden), (400, 602));
+}
+
+#[test]
+fn the_digest_tells_of_each_result_once() {
+    let swarm = Swarm::new();
+    let store = swarm.store();
+    let done = swarm.agent("ada", TaskState::Done);
+    swarm.agent("bo", TaskState::Failed);
+    assert_eq!(digest::digest(store).unwrap().unwrap().to_string(), "So far: 1 task finished, 1 failed.");
+
+    act::catch_up(store).unwrap();
+    let looked = Moment::now();
+    while Moment::now() == looked {}
+    store.write(|tx| tx.update(TaskId(2), |agent| agent.slot = None)).unwrap();
+    assert!(digest::digest(store).unwrap().is_none());
+    store.write(|tx| tx.update(done, |agent| agent.enter(TaskState::Landed, None))).unwrap();
+    assert!(digest::digest(store).unwrap().unwrap().to_string().ends_with("): 1 task landed."));
+}

@@ -1,0 +1,56 @@
+//! The queries behind the views. Each returns a bounded number of rows, and none scans the event log.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+use crate::model::event::EventKind;
+use crate::model::ids::{EventId, TaskId, TurnId};
+use crate::model::task::TaskState;
+use crate::model::time::Moment;
+
+impl Store {
+    /// The tasks that matter most now: those that need a person, then those at work, and of the rest the latest.
+    pub fn foremost_tasks(&self, limit: u32, ended_limit: u32) -> Result<Vec<TaskId>> {
+        self.values(
+            "SELECT id FROM (
+                 SELECT id FROM tasks WHERE state IN ('needs_you', 'running', 'waiting', 'failed', 'pending')
+                     OR (state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)
+                 ORDER BY CASE state WHEN 'needs_you' THEN 0 WHEN 'running' THEN 1 WHEN 'pending' THEN 3 ELSE 2 END, id
+                 LIMIT ?)
+             UNION SELECT id FROM (
+                 SELECT id FROM tasks WHERE state IN ('done', 'landed', 'stopped', 'dropped')
+                 ORDER BY updated_at DESC LIMIT ?)",
+            [limit, ended_limit],
+        )
+    }
+
+    pub fn task_counts(&self) -> Result<Vec<(TaskState, u32)>> {
+        self.rows("SELECT state, count(*) FROM tasks GROUP BY state", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The tasks that have entered their present state since then, where that state is a result.
+    pub fn results_since(&self, time: Moment) -> Result<Vec<(TaskId, TaskState)>> {
+        self.rows(
+            "SELECT id, state FROM tasks
+             WHERE state IN ('done', 'landed', 'failed') AND updated_at > ?1
+                 AND (created_at > ?1
+                     OR (SELECT at FROM events WHERE task = tasks.id AND kind = ?2 ORDER BY id DESC LIMIT 1) > ?1)",
+            params![time, EventKind::State],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+    }
+
+    pub fn last_event_id(&self) -> Result<EventId> {
+        self.value("SELECT coalesce(max(id), 0) FROM events", [])
+    }
+
+    pub fn total_spent(&self) -> Result<f64> {
+        self.value("SELECT total(usd) FROM spending", [])
+    }
+
+    /// Oldest first.
+    pub fn latest_turns(&self, limit: u32) -> Result<Vec<TurnId>> {
+        self.values("SELECT id FROM (SELECT id FROM turns ORDER BY id DESC LIMIT ?) ORDER BY id", [limit])
+    }
+}

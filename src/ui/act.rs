@@ -1,0 +1,115 @@
+//! Carries out a view's actions, through the functions behind the commands of the same name.
+
+use anyhow::{Result, ensure};
+
+use crate::coordinator::control;
+use crate::mail::send::{self, Sent};
+use crate::merge::requests::{self, Options, Selection, Wanted};
+use crate::merge::submit::enqueue;
+use crate::model::action::{Action, Ask, Offer};
+use crate::model::failure::failure;
+use crate::model::ids::{AgentName, CommitId, MessageId, TaskId};
+use crate::model::landing::{Landing, LandingState};
+use crate::model::message::{Letter, MessageType};
+use crate::model::text::{list, one_line};
+use crate::project::Project;
+use crate::report::digest;
+use crate::store::{MailFilter, Setting, Store};
+use crate::team::sling::{self, Subject, Wishes};
+use crate::team::{review, stop, task};
+
+#[derive(Debug, serde::Serialize)]
+pub struct Done {
+    /// What happened, in a sentence.
+    pub message: String,
+}
+
+/// `text` is the answer to what the action's offer asks.
+pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Done> {
+    let needs_text = matches!(Offer::from(action.clone()).ask, Ask::Text(_));
+    ensure!(!needs_text || !text.trim().is_empty(), "the text is empty");
+    let note = Some(text.trim()).filter(|note| !note.is_empty());
+    let message = match *action {
+        Action::Sling => start(project, Subject::New(task::from_text(text, None)?))?,
+        Action::Retry { task } if project.store.agent(task)?.node.is_some() => {
+            format!("{} starts again.", list(&review::rewind(project, &task.to_string(), None)?))
+        }
+        Action::Start { task } | Action::Retry { task } => start(project, Subject::Existing(task, None))?,
+        Action::Land { task, ref tip } => land(project, task, tip)?,
+        Action::Undo { task } => {
+            let request = requests::to_undo_task(project, &task.to_string(), &Options::default())?;
+            enqueue(project, &[Wanted::New(request)])?;
+            control::ensure_running(project)?;
+            format!("The revert of {task} is in the merge queue. The work is kept.")
+        }
+        Action::Approve { task } => review::approve(project, &task.to_string(), note)?.message,
+        Action::Reject { task } => review::reject(project, &task.to_string(), note)?.message,
+        Action::SendBack { task } => write(project, task, "Your work is sent back", text)?,
+        Action::Write { task } => write(project, task, &one_line(text, 60), text)?,
+        Action::Reply { message } => {
+            let sent = send::reply(project, message, AgentName::human(), text.to_owned())?;
+            deliver(project, &sent)?
+        }
+        Action::Stop { task } => ended("Stopped", &stop::stop(project, task)?),
+        Action::Drop { task } => ended("Dropped", &stop::drop(project, task)?),
+        Action::Dismiss { message } => mark_thread_read(&project.store, message)?,
+        Action::CatchUp => catch_up(&project.store).map(|()| "You are up to date.".to_owned())?,
+    };
+    Ok(Done { message })
+}
+
+/// Records that a person has seen what has happened so far.
+pub fn catch_up(store: &Store) -> Result<()> {
+    store.write_quietly(|tx| tx.set(Setting::LastLook, Some(&digest::look_now(tx)?)))
+}
+
+fn start(project: &mut Project, subject: Subject) -> Result<String> {
+    let slung = sling::sling(project, &[subject], Wishes::default(), None)?.remove(0);
+    control::ensure_running(project)?;
+    let news = format!("{} has {}, for {}.", slung.agent, slung.task, slung.target);
+    Ok(slung.notes.iter().fold(news, |news, note| format!("{news} Note: {note}.")))
+}
+
+/// Only the commit that the person has read may land.
+fn land(project: &Project, task: TaskId, seen: &CommitId) -> Result<String> {
+    let wanted = requests::to_merge(project, &Selection::Tasks(vec![task.to_string()]), &Options::default())?;
+    if wanted.iter().any(|wanted| matches!(wanted, Wanted::New(request) if request.tip != *seen)) {
+        return Err(failure(format!("{task} has changed since you were shown it"), "read its diff again"));
+    }
+    let id = enqueue(project, &wanted)?[0];
+    control::ensure_running(project)?;
+    let Landing { state, reason, request, .. } = project.store.landing(id)?;
+    ensure!(state.is_moving() || state == LandingState::Landed, "{task} is {state}: {}", reason.unwrap_or_default());
+    Ok(format!("“{}” is on its way to {}.", one_line(&request.title, 60), request.target))
+}
+
+fn write(project: &mut Project, to: TaskId, subject: &str, text: &str) -> Result<String> {
+    let sent =
+        send::send(project, &to.to_string(), &Letter::new(AgentName::human(), MessageType::Status, subject, text))?;
+    deliver(project, &sent)
+}
+
+fn deliver(project: &Project, sent: &Sent) -> Result<String> {
+    let recipients: Vec<_> = sent.messages.iter().map(|receipt| &receipt.to).collect();
+    let is_held_up = sent.wakes_somebody && !control::revive(project)?;
+    let rest = if is_held_up { " It waits for `sw coordinator start`." } else { "" };
+    Ok(format!("Sent to {}.{rest}", list(&recipients)))
+}
+
+fn ended(verb: &str, tasks: &[TaskId]) -> String {
+    if tasks.is_empty() {
+        "It had ended already.".to_owned()
+    } else {
+        format!("{verb} {}. The work is kept.", list(tasks))
+    }
+}
+
+/// Only the user's own mail: an agent's must still reach it.
+fn mark_thread_read(store: &Store, message: MessageId) -> Result<String> {
+    store.write(|tx| {
+        let thread = tx.message(message)?.letter.thread.or(Some(message));
+        let filter = MailFilter { to: Some(AgentName::human()), thread, unread_only: true, ..MailFilter::default() };
+        tx.messages(&filter)?.iter().try_for_each(|unread| tx.mark_read(unread.id, true))
+    })?;
+    Ok("Marked as read.".to_owned())
+}
