@@ -103,9 +103,7 @@ enum Command {
     /// Show the agents, the tasks, the merge queue and what needs you
     Status,
     /// Watch and steer the swarm in the terminal
-    Dashboard,
-    /// Step through the finished work: land it, send it back or undo it
-    Review,
+    Dashboard(views::Dashboard),
     /// Watch and steer the swarm in a browser
     Serve(views::Serve),
     /// Show what an agent is doing, with its checks, cost and latest output
@@ -250,8 +248,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Reject(args) => review::reject(global, &args).map(success),
         Command::Rewind(args) => review::rewind(global, &args).map(success),
         Command::Status => status::status(global).map(success),
-        Command::Dashboard => views::dashboard(global).map(success),
-        Command::Review => views::review(global).map(success),
+        Command::Dashboard(args) => views::dashboard(global, &args).map(success),
         Command::Serve(args) => views::serve(global, &args).map(success),
         Command::Inspect(args) => views::inspect(global, &args).map(success),
         Command::Wait(args) => wait::run(global, &args),

@@ -70,7 +70,7 @@ pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
         }
     };
     section("Failed or stopped", usize::MAX, &|task| matches!(task.state, TaskState::Failed | TaskState::Stopped));
-    section("Ready to land: `sw review`, `sw diff TASK`, `sw merge --all`", usize::MAX, &|task| {
+    section("Ready to land: `sw dashboard --review`, `sw diff TASK`, `sw merge --all`", usize::MAX, &|task| {
         ready.contains(&task.id) && !in_queue.contains(&task.id)
     });
     section("Under way", usize::MAX, &|task| task.state.is_open() && task.agent.is_some());

@@ -1,4 +1,4 @@
-//! `sw dashboard`, `sw review`, `sw serve` and `sw inspect`.
+//! `sw dashboard`, `sw serve` and `sw inspect`.
 
 use anyhow::Result;
 use clap::Args;
@@ -17,6 +17,13 @@ use crate::ui::web::Server;
 const ENTRIES_SHOWN: usize = 20;
 
 #[derive(Args)]
+pub struct Dashboard {
+    /// Open at the review, to land the finished work, send it back or undo it
+    #[arg(long)]
+    review: bool,
+}
+
+#[derive(Args)]
 #[command(after_help = "It listens on 127.0.0.1 only. From another machine: ssh -L 7420:127.0.0.1:7420 HOST")]
 pub struct Serve {
     /// 0 takes any free port; by default 7420, or any if that is in use
@@ -32,12 +39,8 @@ fn project_for_view(global: &Global, command: &str) -> Result<Project> {
     Ok(project)
 }
 
-pub fn dashboard(global: &Global) -> Result<()> {
-    dashboard::run(project_for_view(global, "dashboard")?, Screen::Now)
-}
-
-pub fn review(global: &Global) -> Result<()> {
-    dashboard::run(project_for_view(global, "review")?, Screen::Review)
+pub fn dashboard(global: &Global, args: &Dashboard) -> Result<()> {
+    dashboard::run(project_for_view(global, "dashboard")?, if args.review { Screen::Review } else { Screen::Now })
 }
 
 pub fn serve(global: &Global, args: &Serve) -> Result<()> {

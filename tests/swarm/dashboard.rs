@@ -65,7 +65,7 @@ fn a_task_is_slung_watched_and_landed_from_the_dashboard() {
 #[test]
 fn a_signal_leaves_the_terminal_as_it_was() {
     let world = World::new();
-    let pane = Pane::run(&world, "sw review");
+    let pane = Pane::run(&world, "sw dashboard --review");
     pane.shows("Nothing to review");
     world.sh("kill -TERM $(cat ../pid)").ok();
     pane.is_restored();
