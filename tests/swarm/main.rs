@@ -38,5 +38,5 @@ mod support;
 mod team;
 mod waking;
 mod watchdog;
-mod worktrees;
 mod web;
+mod worktrees;
