@@ -1,6 +1,7 @@
 //! The command line: each file parses, calls and prints.
 
 mod agent;
+mod attach;
 mod backup;
 mod coordinator;
 mod demo;
@@ -129,6 +130,10 @@ enum Command {
     /// Run the daemon, and talk to the coordinator agent
     #[command(subcommand)]
     Coordinator(coordinator::Command),
+    /// Take a worker into tmux, with its conversation, and steer it there
+    Attach(status::OneTask),
+    /// Hand a worker in tmux back, to go on by itself
+    Detach(status::OneTask),
     /// End a task's processes and its children's, and keep their work
     Stop(status::OneTask),
     /// Go on with every task that a budget, a red base, a full disk or a refused login held up
@@ -179,6 +184,8 @@ enum Command {
     Guard,
     #[command(hide = true, subcommand)]
     Internal(internal::Command),
+    #[command(hide = true, subcommand)]
+    Pane(attach::PaneCommand),
 }
 
 pub fn main() -> ExitCode {
@@ -261,6 +268,9 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Mail(command) => mail::run(global, command),
         Command::Nudge(args) => mail::nudge(global, args).map(success),
         Command::Coordinator(command) => coordinator::run(global, command),
+        Command::Attach(args) => attach::attach(global, &args).map(success),
+        Command::Detach(args) => attach::detach(global, &args).map(success),
+        Command::Pane(command) => attach::in_pane(global, command),
         Command::Stop(args) => tidy::stop(global, &args).map(success),
         Command::Resume(args) => tidy::resume(global, &args).map(success),
         Command::Drop(args) => tidy::drop(global, &args).map(success),

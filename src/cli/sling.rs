@@ -59,6 +59,9 @@ pub struct Sling {
     /// Run it through a graph such as plan-build or review-loop; `none` sets the configured one aside
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
+    /// Run it in a tmux session, where you can watch it and step in
+    #[arg(long)]
+    tmux: bool,
     /// Its budget in dollars, its children included
     #[arg(long, value_name = "USD")]
     budget: Option<f64>,
@@ -66,6 +69,9 @@ pub struct Sling {
 
 pub fn run(global: &Global, args: Sling) -> Result<()> {
     let mut project = global.project()?;
+    if args.tmux {
+        crate::sys::tmux::require()?;
+    }
     let store = &project.store;
     let subjects = subjects(store, &args)?;
     let wishes = Wishes {
@@ -78,6 +84,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         parent: args.parent.map(|parent| store.find_task(&parent)).transpose()?.map(|parent| parent.id),
         into: args.into.map(Branch::new),
         land: args.land,
+        tmux: args.tmux,
         budget_usd: args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0),
         ..Wishes::default()
     };

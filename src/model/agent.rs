@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::config::{Checkout, Complexity, Route};
-use super::ids::{AgentName, Branch, Capability, CommitId, LandingId, MessageId, RuntimeName, SlotId, TaskId};
+use super::ids::{
+    AgentName, Branch, Capability, CommitId, LandingId, MessageId, RuntimeName, SlotId, TaskId, TmuxSession,
+};
 use super::role::Access;
 use super::run::Member;
 use super::scope::Scope;
@@ -71,6 +73,10 @@ pub struct Progress {
     pub expects_mail: bool,
     /// Turns run in tmux, where a person can steer them.
     pub attached: bool,
+    /// A person has taken the wheel, so a turn in tmux stays open until they hand it back.
+    pub steered: bool,
+    /// The session that shows the output of a worker that does not itself run in tmux.
+    pub view: Option<TmuxSession>,
     /// The target is merged into the branch before the next turn.
     pub behind_target: bool,
     /// The commit that the task's own changes are measured from.
@@ -148,7 +154,18 @@ impl Agent {
     pub fn halt(&mut self, state: TaskState, reason: impl Into<String>) {
         self.progress.listening = false;
         self.progress.not_before = None;
+        if self.progress.steered {
+            self.leave_tmux();
+        }
         self.enter(state, Some(reason.into()));
+    }
+
+    pub fn steer(&mut self) {
+        (self.progress.attached, self.progress.steered) = (true, true);
+    }
+
+    pub fn leave_tmux(&mut self) {
+        (self.progress.attached, self.progress.steered) = (false, false);
     }
 
     /// Asks for another turn.

@@ -86,6 +86,10 @@ named!(
     /// Marks every process of one turn or gate run, so that they can be found after their parent has died.
     Token
 );
+named!(
+    /// The name of a tmux session.
+    TmuxSession
+);
 named!(TreeId);
 
 /// Written `t-12`.

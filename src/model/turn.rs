@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Cause, Engine, Work};
-use super::ids::{RuntimeName, TaskId, Token, TurnId};
+use super::ids::{RuntimeName, TaskId, TmuxSession, Token, TurnId};
 use super::run::Report;
 use super::time::Moment;
 
@@ -18,7 +18,7 @@ pub struct Turn {
     /// The agent CLI's process, for display only: nothing is ever signalled by a stored pid.
     pub pid: Option<u32>,
     /// The tmux session that the turn runs in.
-    pub tmux: Option<String>,
+    pub tmux: Option<TmuxSession>,
     pub started_at: Moment,
     pub ended_at: Option<Moment>,
     pub interrupt: Option<Interrupt>,

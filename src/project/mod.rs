@@ -13,7 +13,7 @@ use etcetera::BaseStrategy;
 
 use crate::model::config::Checkout;
 use crate::model::failure::failure;
-use crate::model::ids::{AgentName, SlotId, Token, TurnId};
+use crate::model::ids::{AgentName, SlotId, TmuxSession, Token, TurnId};
 use crate::model::note::Owner;
 use crate::store::{Setting, Store};
 use crate::sys::git::{self, Git, Location};
@@ -149,6 +149,11 @@ impl Project {
 
     pub fn worktree_path(&self, slot: SlotId) -> Result<PathBuf> {
         Ok(self.home()?.join(format!("worktrees/{}-{slot}", self.name())))
+    }
+
+    /// The home's name tells this repository from any other on the same tmux server.
+    pub fn tmux_session(&self, agent: &AgentName) -> Result<TmuxSession> {
+        Ok(TmuxSession::new(format!("sw-{agent}-{}", self.home()?.file_name().unwrap_or_default().display())))
     }
 
     /// The copy of sw that the swarm runs, so that an upgrade does not change it under running workers.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::attention::{self, Need};
 use crate::coordinator::control::{self, Running};
 use crate::model::agent::{Agent, Work};
-use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId};
+use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId, TmuxSession};
 use crate::model::landing::{Landing, LandingState, Tier};
 use crate::model::run::Document;
 use crate::model::scope::Scope;
@@ -20,6 +20,7 @@ use crate::project::Project;
 use crate::run::view::{self, NodeStatus};
 use crate::store::Grouping;
 use crate::sys::lock;
+use crate::worker::view;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -41,7 +42,7 @@ pub struct AgentStatus {
     pub pid: Option<u32>,
     pub worktree: Option<PathBuf>,
     pub branch: Branch,
-    pub tmux: Option<String>,
+    pub tmux: Option<TmuxSession>,
     pub target: Branch,
     pub runtime: RuntimeName,
     pub model: Option<String>,
@@ -82,7 +83,7 @@ fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result
             .map(|slot| project.worktree_path(slot))
             .transpose()?,
         branch: agent.branch(),
-        tmux: live_turn.and_then(|turn| turn.tmux.clone()),
+        tmux: live_turn.and_then(|turn| turn.tmux.clone()).or_else(|| view::session(project, agent)),
         target: agent.orders.target.clone(),
         runtime: engine.runtime.clone(),
         model: engine.model.clone(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::Terminal;
 use super::hooks::Intent;
 use super::{Grants, Honoured};
 use crate::model::time::Moment;
@@ -34,6 +35,11 @@ pub trait Adapter: Sync {
     /// Whether it stops by itself at `Launch::budget_usd`.
     fn stops_at_budget(&self) -> bool {
         false
+    }
+
+    /// Unless this is `Unsupported`, `launch` heeds `Launch::interactive`.
+    fn terminal(&self) -> Terminal {
+        Terminal::Unsupported
     }
 
     /// The arguments for one cheap model call with no tools, which reads its prompt on stdin and prints the reply.
@@ -114,6 +120,8 @@ pub struct Launch<'a> {
     pub writes: bool,
     /// What is left of the budget.
     pub budget_usd: f64,
+    /// The CLI has a terminal, and its stdout is not read.
+    pub interactive: bool,
 }
 
 pub struct Gateway {

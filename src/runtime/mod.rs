@@ -17,6 +17,7 @@ mod opencode;
 mod pi;
 mod sapling;
 mod setup;
+mod terminal;
 #[cfg(test)]
 mod tests;
 
@@ -26,6 +27,7 @@ use anyhow::Result;
 
 pub use self::adapter::*;
 pub use self::grants::{Additions, Grants, Honoured};
+pub use self::terminal::{Cue, Observer, Terminal};
 use crate::model::agent::Engine;
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::{failure, unknown};

@@ -33,6 +33,7 @@ fn launch(adapter: &dyn Adapter, worktree: &Path, dir: &Path, gateway: Option<&G
         shell: Path::new("/a b/sw-shell"),
         writes: true,
         budget_usd: 1.0,
+        interactive: false,
     };
     adapter.launch(&launch).unwrap()
 }

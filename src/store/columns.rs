@@ -5,7 +5,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, Value
 use crate::model::agent::{Cause, Orders, Progress};
 use crate::model::event::EventKind;
 use crate::model::ids::{
-    AgentName, CommitId, EventId, LandingId, MessageId, RuntimeName, SlotId, TaskId, Token, TurnId,
+    AgentName, CommitId, EventId, LandingId, MessageId, RuntimeName, SlotId, TaskId, TmuxSession, Token, TurnId,
 };
 use crate::model::landing::{Course, LandingState, Request, Tier};
 use crate::model::message::{MessageType, Priority};
@@ -34,7 +34,7 @@ macro_rules! columns {
 
 columns!(EventId, LandingId, MessageId, Moment, RunId, SlotId, TaskId, TurnId => |id| id.0, |value| value.as_i64().map(Self));
 
-columns!(AgentName, CommitId, RuntimeName, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
+columns!(AgentName, CommitId, RuntimeName, TmuxSession, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
 
 columns!(
     EventKind, LandingState, MessageType, NoteState, Priority, super::SlotState, TaskState, Tier

@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 
 use super::{Store, Tx};
 use crate::model::agent::{Cause, Engine};
-use crate::model::ids::{RuntimeName, TaskId, Token, TurnId};
+use crate::model::ids::{RuntimeName, TaskId, TmuxSession, Token, TurnId};
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Outcome, Pause, Turn};
 
@@ -66,7 +66,7 @@ impl Tx<'_> {
         self.execute("UPDATE turns SET token = ? WHERE id = ?", params![token, id]).map(drop)
     }
 
-    pub fn set_turn_process(&self, id: TurnId, pid: Option<u32>, tmux: Option<&str>) -> Result<()> {
+    pub fn set_turn_process(&self, id: TurnId, pid: Option<u32>, tmux: Option<&TmuxSession>) -> Result<()> {
         self.execute("UPDATE turns SET pid = ?, tmux = ? WHERE id = ?", params![pid, tmux, id]).map(drop)
     }
 

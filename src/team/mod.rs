@@ -1,5 +1,6 @@
 //! What people and agents do to tasks. Every interface calls these same functions.
 
+pub mod attach;
 pub mod claim;
 pub mod clean;
 mod family;

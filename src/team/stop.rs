@@ -10,7 +10,7 @@ use crate::model::task::TaskState;
 use crate::model::turn::Interrupt;
 use crate::project::Project;
 use crate::store::Tx;
-use crate::worker::ending;
+use crate::worker::{ending, view};
 
 /// Stops the task and all below it, and returns them once their processes have gone.
 pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
@@ -20,7 +20,9 @@ pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
         super::require_person("stop")?;
     }
     let why = format!("stopped by {}", crate::mail::identity()?);
-    end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())
+    let stopped = end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())?;
+    stopped.iter().chain([&task]).try_for_each(|task| view::close(project, *task))?;
+    Ok(stopped)
 }
 
 /// Gives up the task, all below it and all that waits for it. Nothing of theirs lands.

@@ -31,7 +31,8 @@ struct Conversation<'a> {
 }
 
 pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
-    let Opening { cmd, input, reader, fence, mail, resumes, prompt } = opening::prepare(shift, news, budget_usd)?;
+    let Opening { cmd, input, reader, fence, mail, resumes, prompt } =
+        opening::prepare(shift, news, budget_usd, false)?;
     let minutes = Minutes::open(shift)?;
     let stdin = match input {
         Input::Prompt => prompt.in_file()?.reopen()?.into(),
@@ -41,7 +42,7 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     if let Input::Dialogue(first_words) = input {
         child.send(first_words);
     }
-    opening::record_start(shift, child.pid(), mail)?;
+    opening::record_start(shift, child.pid(), Some(mail))?;
     let mut conversation =
         Conversation { shift, child, reader, fence, mail_in_flight: None, minutes, stderr: String::new() };
     let close = conversation.follow();

@@ -12,7 +12,7 @@ use crate::sys::latch::Latch;
 use crate::sys::{files, lock, process_tree};
 
 /// A runner that is asked to stop gives its processes their grace period, and needs little more.
-const RUNNER_PATIENCE: Duration = process_tree::GRACE.saturating_mul(3);
+pub const RUNNER_PATIENCE: Duration = process_tree::GRACE.saturating_mul(3);
 
 /// Stores the outcome. None of the turn's other processes may be left.
 pub fn record(project: &Project, id: TurnId, outcome: &Outcome) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Workers: their worktrees, their prompts, and the runner that sees one turn through.
 
 mod allowance;
+pub mod attached;
 mod check;
 mod converse;
 pub mod ending;
@@ -15,4 +16,5 @@ pub mod runner;
 pub mod saved;
 pub mod tidy;
 mod triage;
+pub mod view;
 mod vitals;

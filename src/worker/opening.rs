@@ -13,6 +13,7 @@ use crate::mail::deliver::Parcel;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::runtime::{Confine, Input, Launch, Memory, Reader, credentials};
+use crate::store::Tx;
 use crate::sys::environment::{self, Changes};
 use crate::sys::process::Cmd;
 
@@ -46,7 +47,7 @@ pub fn agent_environment(shift: &Shift, agent: &Agent) -> Changes {
     changes
 }
 
-pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result<Opening<'a>> {
+pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interactive: bool) -> Result<Opening<'a>> {
     let Shift { project, config, runtime, worktree, turn, .. } = shift;
     let mut agent = shift.agent()?;
     if !agent.progress.unconfirmed_mail.is_empty() {
@@ -80,6 +81,7 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64) -> Result
             shell: &sw.with_file_name(guard::SHELL_NAME),
             writes: agent.orders.access.writes(),
             budget_usd,
+            interactive,
         },
     )?;
 
@@ -116,9 +118,9 @@ impl Prompt {
 }
 
 /// Records that the agent's process runs, and has been given this mail.
-pub fn record_start(shift: &Shift, pid: u32, mail: Parcel) -> Result<()> {
-    let Shift { turn, runtime, .. } = shift;
-    mail.delivered(|tx, messages| {
+pub fn record_start(shift: &Shift, pid: u32, mail: Option<Parcel>) -> Result<()> {
+    let Shift { project, turn, runtime, .. } = shift;
+    let record = |tx: &Tx, messages| {
         tx.update(turn.task, |agent| {
             agent.progress.unconfirmed_mail = messages;
             // With no conversation to go by, a start that is cut short must be followed by word of that.
@@ -127,5 +129,9 @@ pub fn record_start(shift: &Shift, pid: u32, mail: Parcel) -> Result<()> {
         })?;
         tx.set_turn_process(turn.id, Some(pid), None)?;
         tx.log(Some(turn.task), EventKind::Started, &format!("{} started (pid {pid})", runtime.name))
-    })
+    };
+    match mail {
+        Some(mail) => mail.delivered(record),
+        None => project.store.write_quietly(|tx| record(tx, Vec::new())),
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::pool::Worktree;
-use super::{allowance, converse, ending, node};
+use super::{allowance, attached, converse, ending, node, view};
 use crate::coordinator::relay;
 use crate::model::agent::{Agent, Cause, Claim};
 use crate::model::config::Config;
@@ -122,7 +122,8 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
         return Ok(outcome);
     }
 
-    if turn.cause == Cause::Recheck {
+    let is_interactive = attached::is_interactive(&agent, &shift.runtime.name, shift.runtime.adapter);
+    if turn.cause == Cause::Recheck && !(is_interactive && agent.progress.steered) {
         node::prepare(&shift, &agent)?;
         return node::claim(&shift);
     }
@@ -132,7 +133,11 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
     };
     let news = node::prepare(&shift, &agent)?;
     let budget_usd = node::budget(&shift, budget_usd)?;
-    Ok(match converse::hold(&shift, &news, budget_usd)? {
+    if agent.progress.attached && !is_interactive {
+        view::open(project, turn.task)?;
+    }
+    let hold = if is_interactive { attached::hold } else { converse::hold };
+    Ok(match hold(&shift, &news, budget_usd)? {
         Ok(ending) => conclude(&shift, ending)?,
         Err(outcome) => outcome,
     })

@@ -36,6 +36,7 @@ mod repositories;
 mod runtimes;
 mod support;
 mod team;
+mod tmux;
 mod waking;
 mod watchdog;
 mod web;

@@ -1,15 +1,17 @@
 //! Claude Code.
 
 mod plain;
+mod observer;
 mod stream;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal};
+use super::setup::overlay;
+use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal, Terminal};
 use crate::model::template;
 use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
@@ -37,11 +39,16 @@ impl Adapter for Claude {
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
         let (settings, instructions) = (launch.dir.join("settings.json"), launch.dir.join("instructions.md"));
-        let sw = json!({ "sw": serde_json::to_string(launch.sw)? });
-        files::write_atomically(&settings, template::render(include_str!("../../../hooks/claude.json"), &sw)?)?;
+        files::write_atomically(&settings, hooks(launch)?.to_string())?;
         files::write_atomically(&instructions, launch.instructions)?;
 
-        let mut args: Vec<OsString> = ["-p", "--output-format", "stream-json", "--verbose"].map(Into::into).into();
+        let mut args: Vec<OsString> = Vec::new();
+        if !launch.interactive {
+            let budget = format!("{:.6}", launch.budget_usd.max(1e-6));
+            args.extend(
+                ["-p", "--output-format", "stream-json", "--verbose", "--max-budget-usd", &budget].map(Into::into),
+            );
+        }
         let mut option = |name: &str, value: OsString| args.extend([name.into(), value]);
         match launch.session {
             Some(session) => option("--resume", session.into()),
@@ -60,7 +67,6 @@ impl Adapter for Claude {
             "--tools",
             if launch.writes { format!("{READING_TOOLS},{WRITING_TOOLS}").into() } else { READING_TOOLS.into() },
         );
-        option("--max-budget-usd", format!("{:.6}", launch.budget_usd.max(1e-6)).into());
 
         let mut changes = Changes::default();
         changes.set("CLAUDE_CODE_SHELL_PREFIX", launch.shell);
@@ -84,6 +90,10 @@ impl Adapter for Claude {
 
     fn stops_at_budget(&self) -> bool {
         true
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::Observed(|| Box::<observer::Sessions>::default())
     }
 
     fn one_shot(&self, model: Option<&str>) -> Option<Vec<OsString>> {
@@ -136,4 +146,15 @@ impl Adapter for Claude {
             // On macOS the login itself is in the keychain, and only the account is in a file.
             || mentions(custom.unwrap_or_else(|| home.to_owned()).join(".claude.json"), "\"oauthAccount\"")
     }
+}
+
+fn hooks(launch: &Launch) -> Result<Value> {
+    let sw = json!({ "sw": serde_json::to_string(launch.sw)? });
+    let fill = |settings| Ok::<Value, anyhow::Error>(serde_json::from_str(&template::render(settings, &sw)?)?);
+    let mut settings = fill(include_str!("../../../hooks/claude.json"))?;
+    // A headless run would wait for the hook that sleeps in the background.
+    if launch.interactive {
+        overlay(&mut settings, fill(include_str!("../../../hooks/claude-attached.json"))?);
+    }
+    Ok(settings)
 }

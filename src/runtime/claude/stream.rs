@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
+use crate::runtime::events::text;
 use crate::runtime::{Ending, Reader, Signal};
 use crate::sys::process::Exit;
 
@@ -23,26 +24,7 @@ pub struct Stream {
 
 impl Reader for Stream {
     fn line(&mut self, line: &str) -> Vec<Signal> {
-        let Ok(event) = serde_json::from_str::<Value>(line) else { return Vec::new() };
-        match text(&event["type"]) {
-            "system" => self.system(&event).into_iter().collect(),
-            "assistant" => self.assistant(&event),
-            "user" => blocks(&event)
-                .filter(|block| block["type"] == "tool_result")
-                .map(|block| Signal::ToolResult { failed: block["is_error"] == true })
-                .collect(),
-            "rate_limit_event" => {
-                let limit = &event["rate_limit_info"];
-                let resets_at = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
-                self.resets_at = resets_at.map(|seconds| Moment(seconds.saturating_mul(1000)));
-                Vec::new()
-            }
-            "result" => {
-                self.ending = Some(self.ending_of(&event));
-                self.correct_estimates(&event["model_usage_since_last_result"])
-            }
-            _ => Vec::new(),
-        }
+        serde_json::from_str(line).map(|event| self.event(&event)).unwrap_or_default()
     }
 
     fn finish(&mut self, exit: Exit, stderr: &str) -> Ending {
@@ -55,6 +37,28 @@ impl Reader for Stream {
 }
 
 impl Stream {
+    pub(super) fn event(&mut self, event: &Value) -> Vec<Signal> {
+        match text(&event["type"]) {
+            "system" => self.system(event).into_iter().collect(),
+            "assistant" => self.assistant(event),
+            "user" => blocks(event)
+                .filter(|block| block["type"] == "tool_result")
+                .map(|block| Signal::ToolResult { failed: block["is_error"] == true })
+                .collect(),
+            "rate_limit_event" => {
+                let limit = &event["rate_limit_info"];
+                let resets_at = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+                self.resets_at = resets_at.map(|seconds| Moment(seconds.saturating_mul(1000)));
+                Vec::new()
+            }
+            "result" => {
+                self.ending = Some(self.ending_of(event));
+                self.correct_estimates(&event["model_usage_since_last_result"])
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn system(&mut self, event: &Value) -> Option<Signal> {
         match text(&event["subtype"]) {
             "hook_started" | "hook_response" => {
@@ -106,7 +110,7 @@ impl Stream {
         signals
     }
 
-    fn correct_estimates(&mut self, reported: &Value) -> Vec<Signal> {
+    pub(super) fn correct_estimates(&mut self, reported: &Value) -> Vec<Signal> {
         let Some(reported) = reported.as_object().filter(|models| !models.is_empty()) else { return Vec::new() };
         let mut corrections = Vec::new();
         for (model, figures) in reported {
@@ -129,6 +133,18 @@ impl Stream {
         corrections
     }
 
+    pub(super) fn api_failure(kind: &str, status: Option<u64>, said: &str, resets_at: Option<Moment>) -> Ending {
+        match (kind, Ending::of_api_error(status, said)) {
+            ("authentication_failed" | "billing_error", _) => {
+                Ending::Unauthorized(format!("the API refused the key or the account: {said}"))
+            }
+            // The CLI gives an overloaded API two seconds, in which every task would use up its restarts.
+            _ if status == Some(529) => Ending::Limited { why: format!("the API is overloaded: {said}"), until: None },
+            (_, Ending::Limited { why, .. }) => Ending::Limited { why, until: resets_at },
+            (_, ending) => ending,
+        }
+    }
+
     fn ending_of(&self, result: &Value) -> Ending {
         let errors = result["errors"].as_array().into_iter().flatten().map(text).collect::<Vec<_>>().join("; ");
         let said = result["result"].as_str().unwrap_or(&errors);
@@ -139,27 +155,13 @@ impl Stream {
         match (reason, self.error_kind.as_str()) {
             ("completed", _) if result["is_error"] == false => Ending::Clean { reply: said.to_owned() },
             ("budget_exhausted", _) => Ending::OverBudget,
-            ("api_error", "authentication_failed" | "billing_error") => {
-                Ending::Unauthorized(format!("the API refused the key or the account: {said}"))
-            }
-            // The CLI gives an overloaded API two seconds, in which every task would use up its restarts.
-            ("api_error", _) if result["api_error_status"] == 529 => {
-                Ending::Limited { why: format!("the API is overloaded: {said}"), until: None }
-            }
-            ("api_error", _) => match Ending::of_api_error(result["api_error_status"].as_u64(), said) {
-                Ending::Limited { why, .. } => Ending::Limited { why, until: self.resets_at },
-                ending => ending,
-            },
+            ("api_error", kind) => Self::api_failure(kind, result["api_error_status"].as_u64(), said, self.resets_at),
             _ => Ending::Crashed(format!("Claude Code ended its turn early ({reason}): {said}")),
         }
     }
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
     event["message"]["content"].as_array().into_iter().flatten()
 }
 

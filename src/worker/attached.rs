@@ -1,0 +1,347 @@
+//! A turn in tmux. The runner still holds the turn and keeps its record, while the agent CLI has a terminal.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::minutes::{self, Close, Minutes};
+use super::opening::{self, Opening};
+use super::runner::Shift;
+use super::{allowance, view};
+use crate::model::agent::{Agent, Cause};
+use crate::model::event::EventKind;
+use crate::model::ids::{RuntimeName, TmuxSession};
+use crate::model::role::Access;
+use crate::model::text::{one_line, tail};
+use crate::model::turn::{Interrupt, Outcome};
+use crate::runtime::hooks::HookCall;
+use crate::runtime::{Adapter, Cue, Ending, Observer, Signal, Terminal};
+use crate::store::Bell;
+use crate::sys::environment;
+use crate::sys::pane::{Answer, Event, Pane, Place};
+use crate::sys::process::Exit;
+
+/// A CLI writes its records a moment after its hooks, so each hook starts a series of looks, ever further apart.
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// The session is made known when the CLI takes input, or else after this long.
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(10);
+/// How long a CLI may take to begin its session, and a person to come and answer its dialog.
+const START_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Whether the CLI itself would run in tmux. For the others there is a `view`.
+pub fn is_interactive(agent: &Agent, runtime: &RuntimeName, adapter: &dyn Adapter) -> bool {
+    let progress = &agent.progress;
+    progress.attached
+        && match adapter.terminal() {
+            Terminal::Unsupported => false,
+            Terminal::Resumes => {
+                progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime)
+            }
+            Terminal::Observed(_) => true,
+        }
+}
+
+enum Activity {
+    /// It has not begun its session, and may be showing a dialog.
+    Starting,
+    Busy,
+    Idle(Ending),
+}
+
+struct Attendance<'a> {
+    shift: &'a Shift<'a>,
+    session: TmuxSession,
+    pane: Pane,
+    observer: Option<Box<dyn Observer>>,
+    minutes: Minutes<'a>,
+    activity: Activity,
+    opened_at: Instant,
+    is_announced: bool,
+    /// The next prompt is sw's, and no person's.
+    awaits_own_prompt: bool,
+    /// What the agent is to be told with its first prompt.
+    news: String,
+    sleeper: Option<Answer>,
+    pause: Duration,
+    next_look: Option<Instant>,
+}
+
+pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
+    let Shift { project, turn, .. } = shift;
+    view::close(project, turn.task)?;
+    let bell = project.store.listen(Bell::Work)?;
+    let agent = shift.agent()?;
+    let Opening { cmd, mut reader, mail, resumes, prompt, .. } = opening::prepare(shift, news, budget_usd, true)?;
+    let observer = match shift.runtime.adapter.terminal() {
+        Terminal::Observed(new) => Some(new()),
+        Terminal::Resumes | Terminal::Unsupported => None,
+    };
+    // A person has the first word, unless the agent has yet to hear what its work is.
+    let has_to_hear = !resumes || matches!(turn.cause, Cause::Start | Cause::Rejected { .. });
+    let is_prompted = observer.is_some() && (has_to_hear || !agent.progress.steered);
+    let prompt = is_prompted.then(|| prompt.in_file()).transpose()?;
+    let session = project.tmux_session(&agent.name)?;
+    let place = Place { session: &session, sw: &project.program()?, token: &turn.token };
+    let pane = Pane::open(&place, cmd, prompt.as_ref().map(|file| file.path()))?;
+    pane.heed(shift.latch, bell);
+    opening::record_start(shift, pane.pid, is_prompted.then_some(mail))?;
+
+    let mut attendance = Attendance {
+        shift,
+        session,
+        pane,
+        activity: if observer.is_some() { Activity::Starting } else { Activity::unprompted() },
+        observer,
+        minutes: Minutes::open(shift)?,
+        opened_at: Instant::now(),
+        is_announced: false,
+        awaits_own_prompt: is_prompted,
+        news: if is_prompted { String::new() } else { news.join("\n") },
+        sleeper: None,
+        pause: FIRST_PAUSE,
+        next_look: Some(Instant::now()),
+    };
+    let close = attendance.follow();
+    attendance.pane.end()?;
+    // A CLI saves what it has spent as it exits.
+    attendance.look()?;
+    reader.after_exit().into_iter().try_for_each(|signal| attendance.minutes.take(signal).map(drop))?;
+    attendance.minutes.close(&close)?;
+    Ok(minutes::doubt_loss(close?, resumes))
+}
+
+impl Activity {
+    fn unprompted() -> Self {
+        Self::Idle(Ending::Clean { reply: String::new() })
+    }
+}
+
+impl Attendance<'_> {
+    fn follow(&mut self) -> Result<Close> {
+        loop {
+            match self.pane.next(self.next_look) {
+                Event::Hook(input, answer) => {
+                    answer.give(&self.on_hook(&input)?);
+                    self.pause = FIRST_PAUSE;
+                }
+                Event::Sleeper(sleeper) => self.sleeper = Some(sleeper),
+                Event::Exited(exit) => return self.on_exit(exit),
+                Event::Gone => {
+                    self.shift.note(EventKind::Died, "its tmux session was killed, so it goes on headless")?;
+                    return self.hand_back("your terminal was closed");
+                }
+                Event::Cancelled => return Ok(Err(Outcome::Interrupted)),
+                Event::Deadline => self.pause = (self.pause * 2).min(LONGEST_PAUSE),
+                Event::Rung => {}
+            }
+            if let Some(close) = self.look()?.map_or_else(|| self.review(), |close| Ok(Some(close)))? {
+                return Ok(close);
+            }
+        }
+    }
+
+    /// Returns what the hook is to print.
+    fn on_hook(&mut self, input: &Value) -> Result<String> {
+        let Some(cue) = self.observer.as_mut().and_then(|observer| observer.hook(input)) else {
+            return Ok(String::new());
+        };
+        let call: HookCall = serde::Deserialize::deserialize(input)?;
+        match cue {
+            Cue::Session(id) => {
+                self.minutes.take(Signal::Session(id))?;
+                if matches!(self.activity, Activity::Starting) {
+                    self.activity = if self.awaits_own_prompt { Activity::Busy } else { Activity::unprompted() };
+                }
+            }
+            Cue::Prompted | Cue::Woken => {
+                if cue == Cue::Prompted && !std::mem::take(&mut self.awaits_own_prompt) {
+                    self.on_persons_prompt()?;
+                }
+                self.activity = Activity::Busy;
+                self.minutes.vitals.saw_progress();
+                if !self.news.is_empty() {
+                    return Ok(call.add_context(&std::mem::take(&mut self.news)));
+                }
+            }
+            Cue::AsksPermission(tool) if !self.has_person()? => {
+                self.shift.note(EventKind::Refused, &format!("refused {tool}: it needs a person's permission"))?;
+                return Ok(call.refuse("This needs a person's permission, and nobody is there to give it."));
+            }
+            Cue::AsksPermission(_) => {}
+        }
+        Ok(String::new())
+    }
+
+    /// What was claimed before the person spoke may no longer be true.
+    fn on_persons_prompt(&self) -> Result<()> {
+        let takes_the_wheel = self.pane.id.is_watched()?;
+        let changed = self.shift.update(|agent| {
+            agent.progress.claim = None;
+            agent.progress.next.take_if(|cause| *cause == Cause::Recheck);
+            agent.progress.steered |= takes_the_wheel && agent.progress.attached;
+        });
+        changed.map(drop)
+    }
+
+    fn has_person(&self) -> Result<bool> {
+        Ok(self.shift.agent()?.progress.steered || self.pane.id.is_watched()?)
+    }
+
+    /// Takes down what the CLI has done since the last look.
+    fn look(&mut self) -> Result<Option<Close>> {
+        let mut close = None;
+        for (line, signals) in self.observer.as_mut().map(|observer| observer.look()).unwrap_or_default() {
+            self.minutes.record(&line)?;
+            for signal in signals {
+                match signal {
+                    Signal::End(ending) => self.activity = Activity::Idle(ending),
+                    // The watchdog counts failures, and a person may have reason to repeat one.
+                    Signal::ToolResult { failed: true } if self.has_person()? => {}
+                    signal => {
+                        if matches!(signal, Signal::Said(_) | Signal::ToolCall { .. }) {
+                            self.activity = Activity::Busy;
+                        }
+                        close = close.or(self.minutes.take(signal)?);
+                    }
+                }
+            }
+        }
+        Ok(close)
+    }
+
+    /// Decides whether the turn goes on, and when to look next.
+    fn review(&mut self) -> Result<Option<Close>> {
+        let agent = self.shift.agent()?;
+        if !agent.progress.attached {
+            return self.hand_back("a person steered you, and has handed you back; keep to what they said").map(Some);
+        }
+        let is_steered = agent.progress.steered;
+        let is_at_rest = is_steered && matches!(self.activity, Activity::Idle(_)) && self.pause == LONGEST_PAUSE;
+        let next_look = Instant::now() + self.pause;
+        // A ring must not put the look off.
+        let planned = self.next_look.filter(|planned| *planned > Instant::now());
+        self.next_look = (!is_at_rest).then(|| planned.map_or(next_look, |planned| planned.min(next_look)));
+
+        let notice = format!("a person is steering it in tmux; `sw detach {}` hands it back", agent.name);
+        if is_steered && agent.reason.as_ref() != Some(&notice) {
+            self.shift.update(|agent| agent.reason = Some(notice))?;
+        }
+        if !matches!(self.activity, Activity::Starting) || self.opened_at.elapsed() > ANNOUNCE_AFTER {
+            self.announce()?;
+        }
+        match &self.activity {
+            Activity::Starting => self.review_start(&agent),
+            Activity::Busy => self.review_work(),
+            Activity::Idle(ending) => self.review_rest(&agent, ending.clone()),
+        }
+    }
+
+    fn announce(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_announced, true) {
+            return Ok(());
+        }
+        let Shift { project, turn, .. } = self.shift;
+        project.store.write_quietly(|tx| tx.set_turn_process(turn.id, Some(self.pane.pid), Some(&self.session)))
+    }
+
+    /// Nothing ever answers a dialog but a person.
+    fn review_start(&mut self, agent: &Agent) -> Result<Option<Close>> {
+        let screen = self.pane.id.screen()?;
+        let shows_dialog = self.observer.as_ref().is_some_and(|observer| observer.shows_dialog(&screen));
+        if shows_dialog && agent.progress.steered {
+            self.announce()?;
+        }
+        let is_stuck = self.opened_at.elapsed() > START_PATIENCE || (shows_dialog && !agent.progress.steered);
+        if !is_stuck || self.pane.id.is_watched()? {
+            return Ok(None);
+        }
+        let why = format!(
+            "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
+            self.shift.runtime.name,
+            one_line(&words_on(&screen), 200),
+            agent.name
+        );
+        Ok(Some(Err(Outcome::Blocked { why })))
+    }
+
+    fn review_work(&mut self) -> Result<Option<Close>> {
+        if let Some(close) = self.minutes.cut_off() {
+            return Ok(Some(close));
+        }
+        if Instant::now() < self.minutes.vitals.next_sample() {
+            return Ok(None);
+        }
+        if self.has_person()? {
+            self.minutes.vitals.saw_progress();
+            return Ok(None);
+        }
+        Ok(self.minutes.vitals.sample()?.map(Err))
+    }
+
+    /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
+    fn review_rest(&mut self, agent: &Agent, ending: Ending) -> Result<Option<Close>> {
+        let Shift { project, turn, .. } = self.shift;
+        if !self.has_person()? {
+            // In one transaction, or `sw attach` could be given a session that is about to end.
+            let is_over = project.store.write_quietly(|tx| {
+                let is_over = !tx.agent(turn.task)?.progress.steered;
+                is_over.then(|| tx.set_turn_process(turn.id, None, None)).transpose()
+            })?;
+            return Ok(is_over.map(|()| Ok(ending)));
+        }
+        if self.sleeper.is_some() && project.store.has_waking_mail(&agent.name)? {
+            if let Err(why) = allowance::remaining(self.shift)? {
+                return Ok(Some(Err(Outcome::Blocked { why })));
+            }
+            self.sleeper.take().into_iter().for_each(|sleeper| sleeper.give("You have new mail."));
+        }
+        Ok(None)
+    }
+
+    fn on_exit(&mut self, exit: Exit) -> Result<Close> {
+        if exit == Exit::Code(0) {
+            return self.hand_back("a person steered you, and has closed your terminal; keep to what they said");
+        }
+        let screen = self.pane.id.screen()?;
+        let is_starting = matches!(self.activity, Activity::Starting);
+        if is_starting && self.observer.as_ref().is_some_and(|observer| observer.shows_session_gone(&screen)) {
+            return Ok(Ok(Ending::SessionGone));
+        }
+        self.shift.update(Agent::leave_tmux)?;
+        Ok(Ok(Ending::unexplained(exit, &tail(&words_on(&screen), 500))))
+    }
+
+    /// Ends the turn so that the next is headless. A claim that the agent has come to rest on is checked as usual.
+    fn hand_back(&mut self, why: &str) -> Result<Close> {
+        self.await_last_lines()?;
+        let Shift { project, turn, .. } = self.shift;
+        project.store.write_quietly(|tx| {
+            let agent = tx.update(turn.task, |agent| {
+                agent.leave_tmux();
+                agent.reason = None;
+            })?;
+            let has_finished = agent.progress.claim.is_some() || agent.orders.access == Access::Resident;
+            if let Activity::Idle(ending @ Ending::Clean { .. }) = &self.activity
+                && has_finished
+            {
+                return Ok(Ok(ending.clone()));
+            }
+            tx.interrupt(turn.task, Interrupt::Suspend { why: why.to_owned() })?;
+            Ok(Err(Outcome::Interrupted))
+        })
+    }
+
+    /// Only the records of a CLI that has exited are whole.
+    fn await_last_lines(&mut self) -> Result<()> {
+        self.pane.end()?;
+        self.look().map(drop)
+    }
+}
+
+/// The text of a screen, without its frames.
+fn words_on(screen: &str) -> String {
+    let words = screen.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
+    environment::redact(&words.collect::<Vec<_>>().join(" ")).into_owned()
+}

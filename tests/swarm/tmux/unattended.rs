@@ -1,0 +1,154 @@
+//! `sw sling --tmux` with the real Claude Code, when nobody steers.
+
+use serde_json::json;
+
+use super::{Desk, is_running, last_request};
+use crate::support::model::{MockModel, Step};
+
+const PAUSE: &str = r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/go" ]; do sleep 0.02; done"#;
+
+fn sling(desk: &Desk, options: &[&str]) {
+    desk.sw(["sling", "work in tmux", "--name", "ada", "--tmux"].into_iter().chain(options.iter().copied())).ok();
+}
+
+#[test]
+fn a_long_prompt_is_done_and_checked_on_a_server_with_its_own_config_and_environment() {
+    let model = MockModel::start();
+    let mut desk = Desk::with_claude(&model);
+    desk.write(
+        "../home/.tmux.conf",
+        "set -g base-index 1\nset -g pane-base-index 1\nset -g remain-on-exit on\nset -g default-shell /bin/false\n",
+    );
+    let mut server = desk.command("tmux");
+    server.env("CLAUDECODE", "1").env("OF_THE_SERVER", "1").env("ANTHROPIC_BASE_URL", "http://127.0.0.1:1");
+    desk.run(server.args(["new-session", "-d", "-s", "mine", "sleep", "600"])).ok();
+    desk.set("CLAUDECODE", "1").set("OF_THE_COORDINATOR", "1").config("gates: [test -e a.txt]");
+    let spec = format!("{}and its last words", "a long prompt; with $(words) and 'quotes'\n".repeat(4000));
+    desk.write("../spec.md", &spec);
+    let steps =
+        [Step::shell(format!("env > \"$WORLD/marks/env\"; {PAUSE}; echo b > b.txt; sw done")), Step::say("early")];
+    model.agent("ada", steps.into_iter().chain([Step::shell("echo a > a.txt; sw done"), Step::say("bye")]));
+    sling(&desk, &["--spec", "../spec.md"]);
+    desk.await_mark("busy");
+    desk.await_session("ada");
+
+    let command_lines = desk.sh("ps -A -ww -o command=").text();
+    assert!(!command_lines.contains("dummy-token-for-tests") && !command_lines.contains("a long prompt"));
+    let environment = desk.read("../marks/env");
+    assert!(environment.contains("OF_THE_COORDINATOR=") && !environment.contains("OF_THE_SERVER"));
+    if cfg!(target_os = "linux") {
+        let of_cli = desk.read(format!("/proc/{}/environ", desk.agent("ada")["pid"]));
+        assert!(of_cli.contains("SW_AGENT=ada") && !of_cli.contains("CLAUDECODE="));
+    }
+    desk.sw(["nudge", "ada", "a letter"]).ok();
+    desk.mark("go");
+    desk.wait(0);
+
+    let requests = model.requests_of("ada");
+    assert!(requests[0].text().contains(&spec) && requests[1].text().contains("| a letter"));
+    assert!(requests[2].text().contains("test -e a.txt"), "the red gate went back to it");
+    assert_eq!(desk.sessions(), ["mine"]);
+    let task = desk.task("ada");
+    assert_eq!((&task["summary"], &task["usage"]["output_tokens"]), (&"bye".into(), &400.into()));
+}
+
+#[test]
+fn a_server_that_sw_starts_has_nothing_of_the_turn_and_outlives_it() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    let stubborn =
+        r#"env -i sh -c 'trap "" HUP TERM; echo $$; while :; do sleep 1; done' > "$WORLD/marks/child" 2>&1 &"#;
+    model.agent("ada", [Step::shell(format!("({stubborn}); {PAUSE}"))]);
+    sling(&desk, &[]);
+    desk.await_mark("busy");
+    desk.until("the child runs", || desk.read("../marks/child").ends_with('\n'));
+    let environment = desk.tmux(["show-environment", "-g"]);
+    assert!(!environment.contains("SW_") && !environment.contains("ANTHROPIC"), "{environment}");
+    let own_cli = desk.tmux(["new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", "mine", "claude", "--verbose"]);
+    let cli = desk.agent("ada")["pid"].to_string();
+
+    desk.sw(["stop", "ada"]).ok();
+    assert!(!is_running(&cli) && !is_running(&desk.read("../marks/child")));
+    desk.sw(["clean", "--all"]).ok();
+    desk.sw(["doctor"]);
+    desk.sw(["coordinator", "stop"]).ok();
+    assert_eq!((desk.sessions(), is_running(&own_cli)), (vec!["mine".to_owned()], true));
+}
+
+#[test]
+fn idling_without_a_claim_gets_a_reminder_and_then_needs_you() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    sling(&desk, &[]);
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "without `sw done`");
+    assert!(last_request(&model, "ada").contains("Reminder"));
+}
+
+#[test]
+fn an_onlooker_keeps_the_session_open_until_they_leave() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell(format!("{PAUSE}; echo a > a.txt; sw done")), Step::say("bye"), Step::say("here")]);
+    sling(&desk, &[]);
+    let session = desk.await_session("ada");
+    let onlooker = desk.look_at(&session);
+    desk.mark("go");
+    desk.until_logged("bye");
+    desk.sw(["nudge", "ada", "still there?"]).ok();
+    desk.until_logged("here");
+    assert_eq!(desk.watched(), session);
+    drop(onlooker);
+    desk.wait(0);
+    assert_eq!(desk.task("ada")["turns"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    desk.claude_state(&json!({}));
+    sling(&desk, &[]);
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "Choose the text style");
+
+    desk.claude_state(&json!({ "hasCompletedOnboarding": true }));
+    desk.sw(["sling", "ada", "--tmux"]).ok();
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "Trust this folder?");
+    assert!(model.requests().is_empty() && !desk.read("../home/.claude.json").contains("Accepted\": true"));
+
+    model.agent("ada", [Step::say("under way")]);
+    let session = desk.attach("ada");
+    // The dialog disregards keys for a moment after it appears.
+    desk.until("the person has chosen", || {
+        let is_chosen = desk.screen(&session).contains("❯ Yes");
+        is_chosen || (desk.press(&session, "Down"), false).1
+    });
+    desk.press(&session, "Enter");
+    desk.until_logged("under way");
+}
+
+#[test]
+fn the_budget_ends_a_turn() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell("sleep 600").usage(1_000_000, 100)]);
+    sling(&desk, &["--budget", "1"]);
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "budget");
+    assert_eq!(desk.task("ada")["usage"]["input_tokens"], 1_000_000);
+}
+
+#[test]
+fn the_watchdog_sees_a_stall_and_an_api_error_is_a_failure() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    desk.config("watchdog: {stall_after: 2s, restarts: 0}");
+    model.agent("ada", [Step::shell(PAUSE), Step::error(400).persistent()]);
+    sling(&desk, &[]);
+    desk.until_logged("has stalled");
+    desk.mark("go");
+    desk.wait(1);
+    desk.expect("ada", "failed", "400");
+}
