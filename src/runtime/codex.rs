@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::{GATEWAY, GATEWAY_TOKEN, folder, mentions};
-use super::{Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal};
+use super::{Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal, Terminal};
 use crate::model::graph::PermissionMode;
 use crate::sys::environment::Changes;
 
@@ -21,6 +21,10 @@ impl Adapter for Codex {
     /// Codex takes instructions only on its command line, where anyone could read the task.
     fn features(&self) -> Features {
         Features::WITHOUT_INSTRUCTIONS
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::Resumes
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -72,10 +76,10 @@ fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invo
         ]);
     }
     let invocation =
-        Invocation::new(Events::new(Codex, launch)).flags("exec --json").flags(flags).optional("--model", launch.model);
+        Invocation::new(Events::new(Codex, launch)).flags(launch.either("exec --json", "--no-daemon")).flags(flags).optional("--model", launch.model);
     let settings = settings.iter().filter(|line| !line.starts_with('#'));
     let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
-    invocation.optional("resume", launch.session).flags("-")
+    invocation.optional("resume", launch.session).flags(launch.either("-", ""))
 }
 
 fn codex_home(home: &Path) -> PathBuf {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::folder;
-use super::{Adapter, Features, Gateway, Invocation, Launch};
+use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -23,6 +23,10 @@ impl Adapter for Copilot {
 
     fn features(&self) -> Features {
         Features::USUAL
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::Resumes
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -40,7 +44,8 @@ impl Adapter for Copilot {
         let turn = Turn { session: session.clone(), usage_file: usage_file.clone(), has_failed: false };
         // The `task` tool starts a subagent, which would take its parent's mail.
         Ok(Invocation::new(Events::new(turn, launch))
-            .flags("--output-format json --allow-all --no-ask-user --excluded-tools=task")
+            .flags(launch.either("--output-format json", ""))
+            .flags("--allow-all --no-ask-user --excluded-tools=task")
             .optional("--model", launch.model)
             .option("--session-id", session)
             .option("--plugin-dir", plugin)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::{folder, mentions, overlay, parse_settings};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::sys::environment::Changes;
 use crate::sys::files;
 use crate::sys::process::Exit;
@@ -28,6 +28,10 @@ impl Adapter for Gemini {
 
     fn features(&self) -> Features {
         Features::USUAL
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::Resumes
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -55,7 +59,8 @@ impl Adapter for Gemini {
         }
         launch.file("gemini/.gemini/settings.json", settings.to_string())?;
         Ok(Invocation::new(Events::new(Self, launch))
-            .flags("--output-format stream-json --skip-trust --approval-mode yolo")
+            .flags(launch.either("--output-format stream-json", ""))
+            .flags("--skip-trust --approval-mode yolo")
             .optional("--model", launch.model)
             .optional("--resume", launch.session)
             .env("GEMINI_SANDBOX", "false")

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, tokens};
 use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, parse_settings, xdg_folders};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
@@ -26,6 +26,10 @@ impl Adapter for OpenCode {
 
     fn features(&self) -> Features {
         Features::USUAL
+    }
+
+    fn terminal(&self) -> Terminal {
+        Terminal::Resumes
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -48,8 +52,8 @@ impl Adapter for OpenCode {
         }
         // A title saves the model call that would make one up.
         Ok(Invocation::new(Events::new(Self, launch))
-            .flags("run --format json --auto --title sw")
-            .option("--dir", launch.worktree)
+            .flags(launch.either("run --format json --auto --title sw", "--auto"))
+            .optional("--dir", Some(launch.worktree).filter(|_| !launch.interactive))
             .optional("--model", launch.model_with_provider())
             .optional("--session", launch.session)
             .env(SETTINGS_VARIABLE, settings.to_string()))

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
 use super::setup::{GATEWAY_TOKEN, folder};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
 
@@ -22,9 +22,13 @@ impl Adapter for Pi {
         Features::USUAL
     }
 
+    fn terminal(&self) -> Terminal {
+        Terminal::Resumes
+    }
+
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
         Ok(Invocation::new(Events::new(Self, launch))
-            .flags("--print --mode json")
+            .flags(launch.either("--print --mode json", ""))
             .optional("--model", launch.model_with_provider())
             // Given an id that it finds under another folder's name, Pi would stop to ask a question.
             .option("--session-dir", launch.dir.join("sessions"))

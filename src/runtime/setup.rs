@@ -50,6 +50,11 @@ impl Invocation {
 }
 
 impl Launch<'_> {
+    /// For the flags that differ in a terminal.
+    pub(super) fn either(&self, headless: &'static str, interactive: &'static str) -> &'static str {
+        if self.interactive { interactive } else { headless }
+    }
+
     /// Writes a file in the agent's private folder.
     pub(super) fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.dir.join(name);

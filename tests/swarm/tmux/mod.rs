@@ -1,6 +1,5 @@
 //! Workers in real tmux. Every server here is the test's own, under its world's `TMUX_TMPDIR`.
 
-mod other_clis;
 mod steering;
 mod unattended;
 mod view;
@@ -72,7 +71,11 @@ impl Desk {
     /// All of the session's panes.
     fn screen(&self, session: &str) -> String {
         let panes = self.run(self.command("tmux").args(["list-panes", "-F", "#{pane_id}", "-t", &exactly(session)]));
-        panes.stdout.lines().map(|pane| self.tmux(["capture-pane", "-p", "-J", "-t", pane])).collect()
+        panes
+            .stdout
+            .lines()
+            .map(|pane| self.run(self.command("tmux").args(["-u", "capture-pane", "-p", "-J", "-t", pane])).stdout)
+            .collect()
     }
 
     #[track_caller]
@@ -143,6 +146,9 @@ impl DerefMut for Desk {
 
 impl Drop for Desk {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.sessions().iter().for_each(|session| eprintln!("{session}:\n{}", self.screen(session).trim_end()));
+        }
         self.sw(["coordinator", "stop"]);
         let uid = nix::unistd::getuid();
         for name in ["default", TERMINALS] {
