@@ -123,6 +123,10 @@ impl Attendance<'_> {
         loop {
             match self.pane.next(self.next_look) {
                 Event::Hook(input, answer) => {
+                    // What was written before the hook happened before it.
+                    if let Some(close) = self.look()? {
+                        return Ok(close);
+                    }
                     answer.give(&self.on_hook(&input)?);
                     self.pause = FIRST_PAUSE;
                 }
@@ -296,6 +300,8 @@ impl Attendance<'_> {
                 return Ok(Some(Err(Outcome::Blocked { why })));
             }
             self.sleeper.take().into_iter().for_each(|sleeper| sleeper.give("You have new mail."));
+            // The mail is unread for a moment longer, and must not wake it twice.
+            self.activity = Activity::Busy;
         }
         Ok(None)
     }
@@ -315,7 +321,9 @@ impl Attendance<'_> {
 
     /// Ends the turn so that the next is headless. A claim that the agent has come to rest on is checked as usual.
     fn hand_back(&mut self, why: &str) -> Result<Close> {
-        self.await_last_lines()?;
+        // Only the records of a CLI that has exited are whole.
+        self.pane.end()?;
+        self.look()?;
         let Shift { project, turn, .. } = self.shift;
         project.store.write_quietly(|tx| {
             let agent = tx.update(turn.task, |agent| {
@@ -331,12 +339,6 @@ impl Attendance<'_> {
             tx.interrupt(turn.task, Interrupt::Suspend { why: why.to_owned() })?;
             Ok(Err(Outcome::Interrupted))
         })
-    }
-
-    /// Only the records of a CLI that has exited are whole.
-    fn await_last_lines(&mut self) -> Result<()> {
-        self.pane.end()?;
-        self.look().map(drop)
     }
 }
 

@@ -74,6 +74,8 @@ impl Adapter for Claude {
         changes.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1").set("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1000");
         // An `@path` in mail or in a gate's output stays text.
         changes.set("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
+        // A title costs a model call.
+        changes.set("CLAUDE_CODE_DISABLE_TERMINAL_TITLE", "1");
         if environment::get("BASH_DEFAULT_TIMEOUT_MS").is_none() {
             changes.set("BASH_DEFAULT_TIMEOUT_MS", "600000");
         }

@@ -45,8 +45,10 @@ fn a_worker_goes_from_headless_to_steered_to_landed_in_one_conversation() {
     assert!(places.is_sorted());
     let task = desk.task("ada");
     assert_eq!((&task["usage"]["output_tokens"], &task["worker"]["restarts"]), (&600.into(), &0.into()));
-    let turns = desk.sw(["costs", "--by", "turn", "--json"]).text();
-    assert!(!turns.contains("\"usd\":null"), "{turns}");
+    // Three answers in tmux and two afterwards, all priced by Claude Code itself.
+    let turns = desk.sw(["costs", "--by", "turn", "--json"]).json();
+    let usd = |turn: usize| turns["rows"][turn]["usd"].as_f64().unwrap();
+    assert!((usd(1) / usd(2) - 1.5).abs() < 1e-6, "{turns}");
 }
 
 #[test]

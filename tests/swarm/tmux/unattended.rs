@@ -22,12 +22,12 @@ fn a_long_prompt_is_done_and_checked_on_a_server_with_its_own_config_and_environ
     let mut server = desk.command("tmux");
     server.env("CLAUDECODE", "1").env("OF_THE_SERVER", "1").env("ANTHROPIC_BASE_URL", "http://127.0.0.1:1");
     desk.run(server.args(["new-session", "-d", "-s", "mine", "sleep", "600"])).ok();
-    desk.set("CLAUDECODE", "1").set("OF_THE_COORDINATOR", "1").config("gates: [test -e a.txt]");
+    desk.set("CLAUDECODE", "1").set("OF_THE_COORDINATOR", "1").config("gates: [test ! -e b.txt]");
     let spec = format!("{}and its last words", "a long prompt; with $(words) and 'quotes'\n".repeat(4000));
     desk.write("../spec.md", &spec);
     let steps =
         [Step::shell(format!("env > \"$WORLD/marks/env\"; {PAUSE}; echo b > b.txt; sw done")), Step::say("early")];
-    model.agent("ada", steps.into_iter().chain([Step::shell("echo a > a.txt; sw done"), Step::say("bye")]));
+    model.agent("ada", steps.into_iter().chain([Step::shell("mv b.txt a.txt; sw done"), Step::say("bye")]));
     sling(&desk, &["--spec", "../spec.md"]);
     desk.await_mark("busy");
     desk.await_session("ada");
@@ -46,7 +46,7 @@ fn a_long_prompt_is_done_and_checked_on_a_server_with_its_own_config_and_environ
 
     let requests = model.requests_of("ada");
     assert!(requests[0].text().contains(&spec) && requests[1].text().contains("| a letter"));
-    assert!(requests[2].text().contains("test -e a.txt"), "the red gate went back to it");
+    assert!(requests[2].text().contains("test ! -e b.txt"), "the red gate went back to it");
     assert_eq!(desk.sessions(), ["mine"]);
     let task = desk.task("ada");
     assert_eq!((&task["summary"], &task["usage"]["output_tokens"]), (&"bye".into(), &400.into()));
@@ -89,14 +89,14 @@ fn idling_without_a_claim_gets_a_reminder_and_then_needs_you() {
 fn an_onlooker_keeps_the_session_open_until_they_leave() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    model.agent("ada", [Step::shell(format!("{PAUSE}; echo a > a.txt; sw done")), Step::say("bye"), Step::say("here")]);
+    model.agent("ada", [Step::shell(format!("{PAUSE}; echo a > a.txt; sw done")), Step::say("bye"), Step::say("I am here")]);
     sling(&desk, &[]);
     let session = desk.await_session("ada");
     let onlooker = desk.look_at(&session);
     desk.mark("go");
     desk.until_logged("bye");
     desk.sw(["nudge", "ada", "still there?"]).ok();
-    desk.until_logged("here");
+    desk.until_logged("I am here");
     assert_eq!(desk.watched(), session);
     drop(onlooker);
     desk.wait(0);
@@ -115,7 +115,7 @@ fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
     desk.claude_state(&json!({ "hasCompletedOnboarding": true }));
     desk.sw(["sling", "ada", "--tmux"]).ok();
     desk.wait(3);
-    desk.expect("ada", "needs_you", "Trust this folder?");
+    desk.expect("ada", "needs_you", "Trust this repository?");
     assert!(model.requests().is_empty() && !desk.read("../home/.claude.json").contains("Accepted\": true"));
 
     model.agent("ada", [Step::say("under way")]);
@@ -144,11 +144,12 @@ fn the_budget_ends_a_turn() {
 fn the_watchdog_sees_a_stall_and_an_api_error_is_a_failure() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    desk.config("watchdog: {stall_after: 2s, restarts: 0}");
-    model.agent("ada", [Step::shell(PAUSE), Step::error(400).persistent()]);
+    desk.config("watchdog: {stall_after: 4s, restarts: 0}");
+    model.agent("ada", [Step::shell(r#"cat "$WORLD/marks/fifo""#), Step::error(400).persistent()]);
+    desk.sh("mkfifo ../marks/fifo").ok();
     sling(&desk, &[]);
     desk.until_logged("has stalled");
-    desk.mark("go");
+    desk.mark("fifo");
     desk.wait(1);
     desk.expect("ada", "failed", "400");
 }
