@@ -16,19 +16,19 @@ use crate::support::model::MockModel;
 const TERMINALS: &str = "terminals";
 
 /// A world whose tmux servers end with it.
-struct Desk(World);
+pub struct Desk<W: Deref<Target = World> = Box<World>>(pub W);
 
 /// A person who is looking at a session.
 struct Onlooker(Child);
 
 impl Desk {
     fn scripted() -> Self {
-        Self(World::new())
+        Self(World::new().into())
     }
 
     /// The user has run Claude Code in their checkout before.
     fn with_claude(model: &MockModel) -> Self {
-        let desk = Self(World::with_claude(model));
+        let desk = Self(World::with_claude(model).into());
         let trusted = json!({ desk.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
         desk.claude_state(&json!({ "hasCompletedOnboarding": true, "projects": trusted }));
         desk
@@ -38,6 +38,9 @@ impl Desk {
         self.write("../home/.claude.json", &state.to_string());
     }
 
+}
+
+impl<W: Deref<Target = World>> Desk<W> {
     #[track_caller]
     fn tmux<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
         self.run(self.command("tmux").arg("-u").args(args)).text()
@@ -50,7 +53,7 @@ impl Desk {
 
     /// `sw attach` with no terminal. Returns the session.
     #[track_caller]
-    fn attach(&self, agent: &str) -> String {
+    pub fn attach(&self, agent: &str) -> String {
         let printed = self.sw(["attach", agent]).text();
         let session = printed.strip_prefix("tmux attach -t ").expect("a command to type");
         assert_eq!(self.agent(agent)["tmux"], session);
@@ -69,7 +72,7 @@ impl Desk {
     }
 
     /// All of the session's panes.
-    fn screen(&self, session: &str) -> String {
+    pub fn screen(&self, session: &str) -> String {
         let panes = self.run(self.command("tmux").args(["list-panes", "-F", "#{pane_id}", "-t", &exactly(session)]));
         panes
             .stdout
@@ -79,7 +82,7 @@ impl Desk {
     }
 
     #[track_caller]
-    fn until_shown(&self, session: &str, text: &str) {
+    pub fn until_shown(&self, session: &str, text: &str) {
         self.until(&format!("{session} shows {text:?}"), || self.screen(session).contains(text));
     }
 
@@ -90,12 +93,12 @@ impl Desk {
     }
 
     #[track_caller]
-    fn press(&self, session: &str, key: &str) {
+    pub fn press(&self, session: &str, key: &str) {
         self.tmux(["send-keys", "-t", &exactly(session), key]);
     }
 
     #[track_caller]
-    fn type_line(&self, session: &str, text: &str) {
+    pub fn type_line(&self, session: &str, text: &str) {
         self.draft(session, text);
         self.press(session, "Enter");
     }
@@ -131,20 +134,20 @@ fn is_running(pid: &str) -> bool {
     sw::sys::process_tree::is_running(pid.trim().parse().expect("a pid"))
 }
 
-impl Deref for Desk {
-    type Target = World;
-    fn deref(&self) -> &World {
+impl<W: Deref<Target = World>> Deref for Desk<W> {
+    type Target = W;
+    fn deref(&self) -> &W {
         &self.0
     }
 }
 
 impl DerefMut for Desk {
-    fn deref_mut(&mut self) -> &mut World {
+    fn deref_mut(&mut self) -> &mut Box<World> {
         &mut self.0
     }
 }
 
-impl Drop for Desk {
+impl<W: Deref<Target = World>> Drop for Desk<W> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.sessions().iter().for_each(|session| eprintln!("{session}:\n{}", self.screen(session).trim_end()));
