@@ -103,6 +103,10 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         pause: FIRST_PAUSE,
         next_look: Some(Instant::now()),
     };
+    if attendance.observer.is_none() {
+        // There will be no telling whether the person has said anything.
+        attendance.on_persons_prompt()?;
+    }
     let close = attendance.follow();
     attendance.pane.end()?;
     // A CLI saves what it has spent as it exits.

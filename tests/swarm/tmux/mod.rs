@@ -37,7 +37,6 @@ impl Desk {
     fn claude_state(&self, state: &serde_json::Value) {
         self.write("../home/.claude.json", &state.to_string());
     }
-
 }
 
 impl<W: Deref<Target = World>> Desk<W> {
@@ -100,6 +99,8 @@ impl<W: Deref<Target = World>> Desk<W> {
     #[track_caller]
     pub fn type_line(&self, session: &str, text: &str) {
         self.draft(session, text);
+        // Straight after a burst of text, Enter can be taken for part of a paste.
+        self.press(session, "End");
         self.press(session, "Enter");
     }
 

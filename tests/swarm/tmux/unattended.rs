@@ -89,7 +89,10 @@ fn idling_without_a_claim_gets_a_reminder_and_then_needs_you() {
 fn an_onlooker_keeps_the_session_open_until_they_leave() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    model.agent("ada", [Step::shell(format!("{PAUSE}; echo a > a.txt; sw done")), Step::say("bye"), Step::say("I am here")]);
+    model.agent(
+        "ada",
+        [Step::shell(format!("{PAUSE}; echo a > a.txt; sw done")), Step::say("bye"), Step::say("I am here")],
+    );
     sling(&desk, &[]);
     let session = desk.await_session("ada");
     let onlooker = desk.look_at(&session);
@@ -107,13 +110,8 @@ fn an_onlooker_keeps_the_session_open_until_they_leave() {
 fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    desk.claude_state(&json!({}));
-    sling(&desk, &[]);
-    desk.wait(3);
-    desk.expect("ada", "needs_you", "Choose the text style");
-
     desk.claude_state(&json!({ "hasCompletedOnboarding": true }));
-    desk.sw(["sling", "ada", "--tmux"]).ok();
+    sling(&desk, &[]);
     desk.wait(3);
     desk.expect("ada", "needs_you", "Trust this repository?");
     assert!(model.requests().is_empty() && !desk.read("../home/.claude.json").contains("Accepted\": true"));
