@@ -85,6 +85,9 @@ pub fn open(session: &TmuxSession, dir: &Path, program: &Path, args: &[&OsStr]) 
     // A server that this starts must not become a child of this process, whose tree is ended with its turn.
     process_tree::adopt_orphans(false)?;
     let target = exactly(session);
+    // The swarm's own copy of sw is first on a runner's PATH, and is not for the user's shells.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::join_paths(std::env::split_paths(&path).filter(|dir| Some(&**dir) != program.parent()))?;
     let mut tries = 1;
     loop {
         kill(session)?;
@@ -95,6 +98,7 @@ pub fn open(session: &TmuxSession, dir: &Path, program: &Path, args: &[&OsStr]) 
                 .args([";", "set-option", "-t", &target, "destroy-unattached", "off"])
                 .args([";", "set-option", "-w", "-t", &target, "remain-on-exit", "off"])
                 .dir(Path::new("/"))
+                .env("PATH", &path)
                 .text();
         match made {
             // A server that has just lost its last session drops the clients that reach it while it exits.

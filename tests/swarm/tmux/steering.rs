@@ -134,6 +134,57 @@ fn a_done_task_reopens_and_a_look_at_it_calls_no_model() {
 }
 
 #[test]
+fn a_landed_task_reopens_in_another_worktree_with_its_conversation_and_its_costs() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", finish());
+    desk.sw(["sling", "write a file", "--name", "ada", "--land"]).ok();
+    desk.wait(0);
+    model.agent("bob", [Step::shell(BUSY)]);
+    desk.sw(["sling", "take its worktree", "--name", "bob"]).ok();
+    desk.await_mark("busy");
+
+    let session = desk.attach("ada");
+    model.agent("ada", [Step::say("I remember")]);
+    desk.type_line(&session, "what did you do?");
+    desk.until_logged("I remember");
+    let last = last_request(&model, "ada");
+    assert!(last.contains("--summary finished") && last.contains("Your worktree is now"));
+    desk.sw(["stop", "ada"]).ok();
+    assert_eq!(desk.task("ada")["usage"]["output_tokens"], 300);
+}
+
+#[test]
+fn a_worker_can_be_taken_before_it_has_started_and_gets_mail_after_escape_and_ctrl_z() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell(BUSY).persistent()]);
+    desk.config("worktree: {setup: 'until [ -e \"$WORLD/marks/go\" ]; do sleep 0.02; done'}");
+    desk.sw(["sling", "the first words", "--name", "ada"]).ok();
+    let session = std::thread::scope(|scope| {
+        let attaching = scope.spawn(|| desk.attach("ada"));
+        desk.until("the first turn is cut short", || desk.task("ada")["turns"][0]["outcome"].is_object());
+        desk.mark("go");
+        attaching.join().unwrap()
+    });
+    desk.await_mark("busy");
+    assert!(last_request(&model, "ada").contains("the first words"));
+    model.clear("ada");
+    model.agent("ada", [Step::say("read it"), Step::say("still here")]);
+    desk.press(&session, "Escape");
+    desk.until_shown(&session, "Interrupted");
+    desk.sw(["nudge", "ada", "a letter"]).ok();
+    desk.until_logged("read it");
+    desk.press(&session, "C-z");
+    desk.until("it has the terminal again", || {
+        desk.press(&session, "x");
+        desk.screen(&session).lines().any(|line| line.starts_with('❯') && line.contains('x'))
+    });
+    desk.press(&session, "Enter");
+    desk.until_logged("still here");
+}
+
+#[test]
 fn the_watchdog_leaves_a_steered_worker_alone() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);

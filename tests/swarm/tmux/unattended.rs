@@ -63,7 +63,7 @@ fn a_server_that_sw_starts_has_nothing_of_the_turn_and_outlives_it() {
     desk.await_mark("busy");
     desk.until("the child runs", || desk.read("../marks/child").ends_with('\n'));
     let environment = desk.tmux(["show-environment", "-g"]);
-    assert!(!environment.contains("SW_") && !environment.contains("ANTHROPIC"), "{environment}");
+    assert!(["SW_", "ANTHROPIC", ".local/share/sw"].iter().all(|text| !environment.contains(text)), "{environment}");
     let own_cli = desk.tmux(["new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", "mine", "claude", "--verbose"]);
     let cli = desk.agent("ada")["pid"].to_string();
 
@@ -125,6 +125,26 @@ fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
     });
     desk.press(&session, "Enter");
     desk.until_logged("under way");
+}
+
+#[test]
+fn permission_is_refused_with_nobody_there_and_a_person_who_types_takes_the_wheel() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    desk.write("../home/.claude/settings.json", r#"{"permissions": {"ask": ["Bash(mkdir:*)"]}}"#);
+    model.agent("ada", [Step::shell("mkdir a"), Step::shell(PAUSE), Step::say("at rest"), Step::say("yours")]);
+    sling(&desk, &[]);
+    desk.await_mark("busy");
+    assert!(last_request(&model, "ada").contains("nobody is there"));
+
+    let session = desk.await_session("ada");
+    let onlooker = desk.look_at(&session);
+    desk.mark("go");
+    desk.until_logged("at rest");
+    desk.type_line(&session, "wait for me");
+    desk.until_logged("yours");
+    drop(onlooker);
+    desk.expect("ada", "running", "steering");
 }
 
 #[test]
