@@ -1,5 +1,6 @@
 //! Every agent CLI as a worker, and the choice between them.
 
+mod attached;
 mod clis;
 mod conformance;
 mod graphs;
