@@ -88,8 +88,9 @@ pub fn gits_in(folders: &[PathBuf]) -> Result<Vec<u32>> {
 }
 
 /// The CPU time that the marked processes have used so far.
-pub fn cpu_time(token: &Token) -> Result<Duration> {
-    Ok(members(token, &HashSet::new())?.iter().map(|process| process.cpu).sum())
+pub fn cpu_time(token: &Token, but_for: Option<u32>) -> Result<Duration> {
+    let members = members(token, &HashSet::new())?;
+    Ok(members.iter().filter(|process| Some(process.pid) != but_for).map(|process| process.cpu).sum())
 }
 
 /// Reaps the children that have exited, and says whether any are left. No thread may be waiting for one.

@@ -59,7 +59,7 @@ fn moves_into_tmux(project: &Project, agent: &Agent) -> Result<bool> {
     let adapter = runtime::adapter_of(&config::load(&agent.orders.checkout)?, &engine.runtime)?;
     let mut steered = agent.clone();
     steered.steer();
-    Ok(attached::is_interactive(&steered, &engine.runtime, adapter))
+    attached::is_interactive(project, &steered, &engine.runtime, adapter)
 }
 
 fn take_the_wheel(project: &Project, task: TaskId) -> Result<()> {

@@ -15,8 +15,9 @@ use crate::model::ids::{RuntimeName, TmuxSession};
 use crate::model::role::Access;
 use crate::model::text::{one_line, tail};
 use crate::model::turn::{Interrupt, Outcome};
+use crate::project::Project;
 use crate::runtime::hooks::HookCall;
-use crate::runtime::{Adapter, Cue, Ending, Observer, Signal, Terminal};
+use crate::runtime::{Adapter, Cue, Ending, Grants, Observer, Signal, Terminal};
 use crate::store::Bell;
 use crate::sys::environment;
 use crate::sys::pane::{Answer, Event, Pane, Place};
@@ -31,16 +32,19 @@ const ANNOUNCE_AFTER: Duration = Duration::from_secs(10);
 const START_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Whether the CLI itself would run in tmux. For the others there is a `view`.
-pub fn is_interactive(agent: &Agent, runtime: &RuntimeName, adapter: &dyn Adapter) -> bool {
+pub fn is_interactive(project: &Project, agent: &Agent, runtime: &RuntimeName, adapter: &dyn Adapter) -> Result<bool> {
     let progress = &agent.progress;
-    progress.attached
-        && match adapter.terminal() {
-            Terminal::Unsupported => false,
-            Terminal::Resumes => {
-                progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime)
-            }
-            Terminal::Observed(_) => true,
-        }
+    // A plain node runs as its graph says, with none of sw's hooks.
+    if !progress.attached
+        || (agent.node.is_some() && project.store.spec(agent.task)?.node.agent().is_none_or(|spec| Grants::of(spec).is_plain))
+    {
+        return Ok(false);
+    }
+    Ok(match adapter.terminal() {
+        Terminal::Unsupported => false,
+        Terminal::Resumes => progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime),
+        Terminal::Observed(_) => true,
+    })
 }
 
 enum Activity {
@@ -103,6 +107,7 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         pause: FIRST_PAUSE,
         next_look: Some(Instant::now()),
     };
+    attendance.minutes.vitals.animated = Some(attendance.pane.pid);
     if attendance.observer.is_none() {
         // There will be no telling whether the person has said anything.
         attendance.on_persons_prompt()?;

@@ -29,6 +29,8 @@ pub struct Vitals<'a> {
     advice: Option<Advice>,
     has_begun: bool,
     last_line: String,
+    /// A process that uses CPU to animate its terminal, whether or not it gets anywhere.
+    pub animated: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +51,7 @@ impl<'a> Vitals<'a> {
             advice: None,
             has_begun: false,
             last_line: String::new(),
+            animated: None,
         }
     }
 
@@ -89,7 +92,7 @@ impl<'a> Vitals<'a> {
     /// `unfinished_line` is what the agent has printed since its last line break, as a prompt would be.
     pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
         self.saw_line(&environment::redact(unfinished_line));
-        let now = Sample { cpu: process_tree::cpu_time(&self.shift.turn.token)?, files: self.fingerprint() };
+        let now = Sample { cpu: process_tree::cpu_time(&self.shift.turn.token, self.animated)?, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self
             .last

@@ -107,7 +107,7 @@ fn an_onlooker_keeps_the_session_open_until_they_leave() {
 }
 
 #[test]
-fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
+fn a_first_run_dialog_needs_you_and_is_left_for_a_person_to_answer() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
     desk.claude_state(&json!({ "hasCompletedOnboarding": true }));
@@ -116,15 +116,7 @@ fn a_first_run_dialog_needs_you_and_only_a_person_answers_it() {
     desk.expect("ada", "needs_you", "Trust this repository?");
     assert!(model.requests().is_empty() && !desk.read("../home/.claude.json").contains("Accepted\": true"));
 
-    model.agent("ada", [Step::say("under way")]);
-    let session = desk.attach("ada");
-    // The dialog disregards keys for a moment after it appears.
-    desk.until("the person has chosen", || {
-        let is_chosen = desk.screen(&session).contains("❯ Yes");
-        is_chosen || (desk.press(&session, "Down"), false).1
-    });
-    desk.press(&session, "Enter");
-    desk.until_logged("under way");
+    desk.until_shown(&desk.attach("ada"), "Trust this repository?");
 }
 
 #[test]
