@@ -290,7 +290,7 @@ impl Attendance<'_> {
             self.minutes.vitals.saw_progress();
             return Ok(None);
         }
-        Ok(self.minutes.vitals.sample()?.map(Err))
+        Ok(self.minutes.vitals.sample("")?.map(Err))
     }
 
     /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
