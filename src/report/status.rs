@@ -20,7 +20,6 @@ use crate::project::Project;
 use crate::run::view::{self, NodeStatus};
 use crate::store::Grouping;
 use crate::sys::lock;
-use crate::worker::view;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -83,7 +82,7 @@ fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result
             .map(|slot| project.worktree_path(slot))
             .transpose()?,
         branch: agent.branch(),
-        tmux: live_turn.and_then(|turn| turn.tmux.clone()).or_else(|| view::session(project, agent)),
+        tmux: live_turn.and_then(|turn| turn.tmux.clone()).or_else(|| crate::worker::view::session(project, agent)),
         target: agent.orders.target.clone(),
         runtime: engine.runtime.clone(),
         model: engine.model.clone(),

@@ -75,8 +75,10 @@ fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invo
             format!(r#"model_providers.{GATEWAY}={{name="{GATEWAY}",base_url={url},env_key="{GATEWAY_TOKEN}"}}"#),
         ]);
     }
-    let invocation =
-        Invocation::new(Events::new(Codex, launch)).flags(launch.either("exec --json", "--no-daemon")).flags(flags).optional("--model", launch.model);
+    let invocation = Invocation::new(Events::new(Codex, launch))
+        .flags(launch.either("exec --json", "--no-daemon"))
+        .flags(flags)
+        .optional("--model", launch.model);
     let settings = settings.iter().filter(|line| !line.starts_with('#'));
     let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
     invocation.optional("resume", launch.session).flags(launch.either("-", ""))

@@ -36,13 +36,16 @@ pub fn is_interactive(project: &Project, agent: &Agent, runtime: &RuntimeName, a
     let progress = &agent.progress;
     // A plain node runs as its graph says, with none of sw's hooks.
     if !progress.attached
-        || (agent.node.is_some() && project.store.spec(agent.task)?.node.agent().is_none_or(|spec| Grants::of(spec).is_plain))
+        || (agent.node.is_some()
+            && project.store.spec(agent.task)?.node.agent().is_none_or(|spec| Grants::of(spec).is_plain))
     {
         return Ok(false);
     }
     Ok(match adapter.terminal() {
         Terminal::Unsupported => false,
-        Terminal::Resumes => progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime),
+        Terminal::Resumes => {
+            progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime)
+        }
         Terminal::Observed(_) => true,
     })
 }

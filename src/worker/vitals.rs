@@ -92,7 +92,8 @@ impl<'a> Vitals<'a> {
     /// `unfinished_line` is what the agent has printed since its last line break, as a prompt would be.
     pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
         self.saw_line(&environment::redact(unfinished_line));
-        let now = Sample { cpu: process_tree::cpu_time(&self.shift.turn.token, self.animated)?, files: self.fingerprint() };
+        let now =
+            Sample { cpu: process_tree::cpu_time(&self.shift.turn.token, self.animated)?, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self
             .last

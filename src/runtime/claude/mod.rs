@@ -1,7 +1,7 @@
 //! Claude Code.
 
-mod plain;
 mod observer;
+mod plain;
 mod stream;
 
 use std::ffi::OsString;
@@ -11,7 +11,9 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::setup::overlay;
-use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal, Terminal};
+use super::{
+    Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal, Terminal,
+};
 use crate::model::template;
 use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
