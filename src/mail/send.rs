@@ -240,6 +240,7 @@ fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result
     let is_resident = agent.orders.access == Access::Resident;
     if agent.state.is_success() || (letter.from.is_human() && (is_halted || agent.state.is_abandoned())) {
         let cause = agent.progress.next.clone().filter(|cause| !matches!(cause, Cause::Recheck | Cause::Reminder));
+        agent.progress.behind_target |= agent.state.is_success() && agent.only_looks();
         agent.reopen(cause.unwrap_or(Cause::Mail));
         tx.save(&agent)?;
     } else if agent.state == TaskState::NeedsYou && agent.progress.listening {

@@ -111,6 +111,9 @@ fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
                 format!("{task} has no changes of its own to land"),
                 format!("`sw task show {task}` gives its result"),
             ),
+            TaskState::NeedsYou => {
+                failure(format!("{task} needs you first"), format!("`sw task show {task}` says why"))
+            }
             _ if state.is_open() => {
                 failure(format!("{task} is {state}, not done"), format!("`sw wait {task}` waits for it"))
             }

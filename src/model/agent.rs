@@ -77,7 +77,7 @@ pub struct Progress {
     pub steered: bool,
     /// The session that shows the output of a worker that does not itself run in tmux.
     pub view: Option<TmuxSession>,
-    /// The target is merged into the branch before the next turn.
+    /// The branch catches up with the target before the next turn.
     pub behind_target: bool,
     /// The commit that the task's own changes are measured from.
     pub base: Option<CommitId>,
@@ -235,6 +235,11 @@ impl Agent {
     /// Whether the task is done and has changes that are not in its target yet.
     pub fn is_ready_to_land(&self) -> bool {
         self.state == TaskState::Done && self.progress.work.is_some()
+    }
+
+    /// Whether its branch is its own and holds no work, as a reviewer's. A graph's node may share a branch.
+    pub fn only_looks(&self) -> bool {
+        self.orders.access == Access::ReadOnly && self.node.is_none()
     }
 
     /// Whether a parent must still wait for it.

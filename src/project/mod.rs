@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod init;
+mod moved;
 pub mod roles;
 pub mod yaml;
 
@@ -15,7 +16,7 @@ use crate::model::config::Checkout;
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, SlotId, TmuxSession, Token, TurnId};
 use crate::model::note::Owner;
-use crate::store::{Setting, Store};
+use crate::store::{Setting, Store, Tx};
 use crate::sys::git::{self, Git, Location};
 use crate::sys::{environment, files};
 
@@ -42,7 +43,9 @@ impl Project {
         })?;
         let state_dir = here.common_dir.join("sw");
         let store = if Store::exists(&state_dir) { Store::open(&state_dir)? } else { Store::empty()? };
-        Ok(Self { store, here, state_dir, home: OnceCell::new() })
+        let project = Self { store, here, state_dir, home: OnceCell::new() };
+        moved::follow(&project)?;
+        Ok(project)
     }
 
     /// Creates the store if there is none yet.
@@ -131,14 +134,15 @@ impl Project {
                 files::create_private_dir(&home)?;
                 let home = home.canonicalize()?;
                 tx.set(Setting::Home, Some(home.to_str().context("the data folder's path is not UTF-8")?))?;
-                tx.set(
-                    Setting::HomeOwner,
-                    Some(self.state_dir.to_str().context("the repository's path is not UTF-8")?),
-                )?;
+                self.own_home(tx)?;
                 Ok(home)
             })?,
         };
         Ok(self.home.get_or_init(|| home))
+    }
+
+    fn own_home(&self, tx: &Tx) -> Result<()> {
+        tx.set(Setting::HomeOwner, Some(self.state_dir.to_str().context("the repository's path is not UTF-8")?))
     }
 
     /// The store's folder or the worktrees', if the disk under it is full.
@@ -147,8 +151,13 @@ impl Project {
         folders.find(|folder| files::is_disk_full(folder))
     }
 
+    /// Only reads. A copied repository has slots before it has a home, and nothing is at their paths.
     pub fn worktree_path(&self, slot: SlotId) -> Result<PathBuf> {
-        Ok(self.home()?.join(format!("worktrees/{}-{slot}", self.name())))
+        let home = self.existing_home()?.unwrap_or_else(|| self.state_dir.clone());
+        // The home keeps the name that the repository had, so renaming that moves no worktree.
+        let folder = home.file_name().unwrap_or_default().to_string_lossy();
+        let name = folder.rsplit_once('-').map_or(&*folder, |(name, _)| name);
+        Ok(home.join(format!("worktrees/{name}-{slot}")))
     }
 
     /// The home's name tells this repository from any other on the same tmux server.
@@ -171,11 +180,7 @@ impl Project {
 
     /// The folder of every worktree, read from git's own records: a turn has no time to start git for this.
     pub fn worktree_folders(&self) -> Vec<PathBuf> {
-        let records = self.common_dir().join("worktrees").read_dir().into_iter().flatten().flatten();
-        let linked = records.filter_map(|record| {
-            let dot_git = std::fs::read_to_string(record.path().join("gitdir")).ok()?;
-            Some(record.path().join(dot_git.trim_end()).parent()?.to_owned())
-        });
+        let linked = git::linked_worktrees(self.common_dir()).map(|linked| linked.folder);
         let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"));
         main.map(Path::to_owned).into_iter().chain(linked).collect()
     }

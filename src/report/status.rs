@@ -80,7 +80,8 @@ fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result
             .slot
             .filter(|_| agent.progress.base.is_some())
             .map(|slot| project.worktree_path(slot))
-            .transpose()?,
+            .transpose()?
+            .filter(|path| path.exists()),
         branch: agent.branch(),
         tmux: live_turn.and_then(|turn| turn.tmux.clone()).or_else(|| crate::worker::view::session(project, agent)),
         target: agent.orders.target.clone(),

@@ -1,6 +1,6 @@
 //! Agents that rest between turns: when to wake them, and what to say that they wait for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Entry, Snapshot};
 use crate::model::agent::Cause;
@@ -15,6 +15,7 @@ pub(super) fn review(state: &mut Snapshot) {
         return;
     }
     let may_answer = may_answer(state);
+    let stranded = stranded(state);
     let unsettled = state.entries.iter().filter(|entry| !entry.agent.settled && !entry.agent.state.is_open());
     let about_to_hear: HashSet<TaskId> = unsettled.filter_map(|entry| entry.reports_to).collect();
     for entry in state.entries.iter_mut().filter(|entry| entry.agent.progress.listening) {
@@ -24,14 +25,42 @@ pub(super) fn review(state: &mut Snapshot) {
             let (state, reason) = asking(question, may_answer.contains(&question.to));
             entry.agent.enter(state, Some(reason));
         } else if !about_to_hear.contains(&entry.agent.task) {
-            wait_for_the_rest(entry);
+            wait_for_the_rest(entry, &stranded);
         }
     }
 }
 
-fn wait_for_the_rest(entry: &mut Entry) {
+/// Each task that can never start, with the abandoned one that it comes after.
+fn stranded(state: &Snapshot) -> HashMap<TaskId, TaskId> {
+    let mut stranded = HashMap::new();
+    loop {
+        let known = stranded.len();
+        for entry in
+            state.entries.iter().filter(|entry| entry.agent.progress.base.is_none() && entry.agent.node.is_none())
+        {
+            let cause = entry.unmet.iter().find_map(|before| {
+                if before.state.is_abandoned() { Some(before.task) } else { stranded.get(&before.task).copied() }
+            });
+            stranded.extend(cause.filter(|_| entry.agent.wants_turn()).map(|cause| (entry.agent.task, cause)));
+        }
+        if stranded.len() == known {
+            return stranded;
+        }
+    }
+}
+
+fn wait_for_the_rest(entry: &mut Entry, stranded: &HashMap<TaskId, TaskId>) {
     let agent = &mut entry.agent;
-    if !entry.unfinished_children.is_empty() {
+    let causes: Option<Vec<&TaskId>> = entry.unfinished_children.iter().map(|child| stranded.get(child)).collect();
+    if let Some(&[cause, ..]) = causes.as_deref() {
+        let why = format!(
+            "{} waits for {}, which cannot start because {cause} did not finish; \
+             `sw sling {cause}` takes that up again, and `sw drop {cause}` gives it up with all that waits for it",
+            agent.name,
+            list(&entry.unfinished_children)
+        );
+        agent.enter(TaskState::NeedsYou, Some(why));
+    } else if !entry.unfinished_children.is_empty() {
         agent.enter(TaskState::Waiting, Some(format!("waits for its children: {}", list(&entry.unfinished_children))));
     } else if agent.progress.expects_mail {
         agent.enter(TaskState::Waiting, Some("waits for mail".to_owned()));

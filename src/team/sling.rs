@@ -220,6 +220,10 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
         _ => default_target(project, &config, &checkout)?,
     };
     require_branch(project, &target)?;
+    if project.git().find_branch(&Branch::new("sw"))?.is_some() {
+        let message = "a branch is named `sw`, so git cannot make the agents' branches, which are sw/NAME";
+        return Err(failure(message, "rename it with `git branch -m sw NEW-NAME`"));
+    }
 
     let depth = parent.map_or(0, |parent| parent.orders.depth + u32::from(!parent.name.is_reserved()));
     if depth + u32::from(role.access == Access::Lead) > config.max_depth {

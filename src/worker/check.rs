@@ -12,7 +12,7 @@ use crate::model::ids::CommitId;
 use crate::model::text::list;
 use crate::model::turn::Outcome;
 use crate::sys::environment;
-use crate::sys::git::SIGNING_PATIENCE;
+use crate::sys::git::{NO_HOOKS, SIGNING_PATIENCE};
 use crate::sys::process::Exit;
 
 pub fn claim(shift: &Shift) -> Result<Outcome> {
@@ -41,7 +41,10 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
     let tip = without_copied_files(shift, &agent, &base)?;
     let files = git.changed_paths(&base, &tip)?;
     if files.is_empty() {
-        if agent.orders.access.writes() && agent.progress.claim != Some(Claim::Done { no_changes: true }) {
+        let children = shift.project.store.children(agent.task)?;
+        let owes_changes = agent.orders.access.writes()
+            || children.iter().any(|child| child.orders.access.writes() && child.state.is_abandoned());
+        if owes_changes && agent.progress.claim != Some(Claim::Done { no_changes: true }) {
             return rejected("Nothing was changed. Do the task; or, if it needs no change, say why with `sw done --no-changes --summary TEXT`.".to_owned());
         }
         return Ok(Outcome::Passed { work: None });
@@ -83,7 +86,7 @@ fn return_to_branch(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     }
     let head = git.head()?;
     if git.find_branch(&branch)?.map_or(Ok(true), |tip| git.is_ancestor(&tip, &head))? {
-        git.cmd(["checkout", "--quiet", "-B", branch.as_str()]).run()?;
+        git.cmd(NO_HOOKS).args(["checkout", "--quiet", "-B", branch.as_str()]).run()?;
         return Ok(None);
     }
     Ok(Some(format!(
@@ -133,7 +136,7 @@ fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
             list(&unmerged)
         )));
     }
-    git.cmd(["add", "--all"]).run()?;
+    git.cmd(["add", "--all", "--sparse"]).run()?;
     if !is_merging && git.cmd(["diff", "--cached", "--quiet"]).answer()?.is_some() {
         return Ok(None);
     }

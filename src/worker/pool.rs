@@ -13,7 +13,7 @@ use crate::project::Project;
 use crate::runtime::credentials;
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
-use crate::sys::git::{self, Git};
+use crate::sys::git::{self, Git, NO_HOOKS};
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::sys::process::Cmd;
@@ -109,13 +109,20 @@ impl<'a> Worktree<'a> {
         }
         let place = branch.map_or(vec!["--detach"], |branch| vec!["--no-track", "-B", branch.as_str()]);
         let options = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--ignore-other-worktrees"];
-        let check_out = || self.git().cmd(options).args(&place).arg(commit).run();
+        let check_out = |first: &[&str]| self.git().cmd(first).args(options).args(&place).arg(commit).run();
         // Git dies if it meets a worktree that another process is just creating, so the second try waits for that.
         let again = |_| {
             self.clear_stale_locks(branch)?;
-            self.registry_lock().and_then(|_lock| check_out())
+            self.registry_lock().and_then(|_lock| check_out(&[]))
         };
-        check_out().or_else(again).map(drop)
+        let Err(error) = check_out(&[]).or_else(again) else { return Ok(()) };
+        // A post-checkout hook cannot undo a checkout, but git exits with its status. Many need the set-up first.
+        check_out(&NO_HOOKS)?;
+        self.warn(&format!("a git hook failed, so the worktree was checked out without hooks: {error:#}"))
+    }
+
+    fn warn(&self, text: &str) -> Result<()> {
+        self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, text)
     }
 
     fn registry_lock(&self) -> Result<Lock> {
@@ -129,7 +136,7 @@ impl<'a> Worktree<'a> {
             let aside = self.path.with_extension(format!("orphaned-{}", crate::model::time::Moment::now().0));
             std::fs::rename(&self.path, &aside)?;
             let text = format!("git had lost track of a worktree; its files are now in {}", aside.display());
-            self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, &text)?;
+            self.warn(&text)?;
         }
         let _lock = self.registry_lock()?;
         // Forcing twice takes over the record of a worktree that was deleted by hand, or left half made.
@@ -146,11 +153,7 @@ impl<'a> Worktree<'a> {
     pub fn furnish(&self, checkout: &Checkout, latch: &Latch) -> Result<()> {
         let settings = &self.config.worktree;
         self.fill_submodules()?;
-        let mut excluded: Vec<String> =
-            settings.keep.iter().map(|folder| folder.trim_start_matches("./").to_owned()).collect();
-        for path in &settings.copy {
-            excluded.push(format!("/{}", path.trim_start_matches("./")));
-        }
+        let mut excluded: Vec<String> = settings.keep.iter().chain(&settings.copy).map(|path| from_top(path)).collect();
         self.exclude(&excluded)?;
         for path in &settings.copy {
             // A tracked file comes from the branch: the user's edits to it would otherwise be committed.
@@ -216,7 +219,7 @@ impl<'a> Worktree<'a> {
                 self.git().cmd(options).args(["submodule", "update", "--quiet", "--checkout", "--", &path]).run()
             {
                 let text = format!("the submodule {path} is left empty: {error:#}");
-                self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, &text)?;
+                self.warn(&text)?;
             }
         }
         Ok(())
@@ -229,7 +232,7 @@ impl<'a> Worktree<'a> {
             return Ok(());
         };
         let text = format!("the worktree's teardown failed: {error:#}");
-        self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, &text)
+        self.warn(&text)
     }
 
     /// Leaves the branch and throws away all but the `worktree.keep` folders. Save first.
@@ -239,21 +242,54 @@ impl<'a> Worktree<'a> {
             files::remove(&git_dir.join(state))?;
         }
         self.clear_stale_locks(None)?;
-        let quietly = ["-c", "core.hooksPath=/dev/null", "-c", "submodule.recurse=false"];
-        self.git().cmd(quietly).args(["checkout", "--quiet", "--force", "--detach"]).run()?;
-        let kept = self.config.worktree.keep.iter().flat_map(|folder| ["-e", folder.trim_start_matches("./")]);
-        self.git().cmd(["clean", "-qffdx"]).args(kept).run()?;
+        let kept: Vec<String> =
+            self.config.worktree.keep.iter().map(|folder| format!("--exclude={}", from_top(folder))).collect();
+        let empty = || {
+            let detach = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--detach"];
+            self.git().cmd(NO_HOOKS).args(detach).run()?;
+            self.git().cmd(["clean", "-qffdx"]).args(&kept).run()
+        };
+        self.unhide_files()?;
+        empty().or_else(|_| self.unlock_folders().and_then(|()| empty()))?;
         files::remove(&self.excludes)
+    }
+
+    /// Git would overlook the next task's edits to a file that the last one marked assume-unchanged or skip-worktree.
+    /// A sparse checkout marks its own files again.
+    fn unhide_files(&self) -> Result<()> {
+        let listing = self.git().cmd(["ls-files", "-z", "-v"]).records()?;
+        let is_hidden = |(tag, path): (&str, &str)| {
+            tag.starts_with(char::is_lowercase) || (tag == "S" && self.path.join(path).exists())
+        };
+        if listing.iter().filter_map(|entry| entry.split_once(' ')).any(is_hidden) {
+            self.git().cmd(["read-tree", "--empty"]).run()?;
+            self.git().cmd(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
+        }
+        Ok(())
+    }
+
+    /// Go and Bazel, among others, leave folders from which nothing can be deleted.
+    fn unlock_folders(&self) -> Result<()> {
+        let unlock = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
+        Cmd::new("find").arg(&self.path).args(unlock).run().map(drop)
     }
 
     /// Deletes the worktree, caches and all. Save first.
     pub fn remove(&self) -> Result<()> {
         let _lock = self.registry_lock()?;
         if self.project.git().worktrees()?.iter().any(|entry| entry.path == self.path) {
+            if self.path.exists() {
+                self.unlock_folders()?;
+            }
             self.project.git().cmd(["worktree", "remove", "--force", "--force"]).arg(&self.path).run()?;
         }
         files::remove(&self.excludes)
     }
+}
+
+/// An ignore pattern for a configured path. Without the slash, `target` would also hide a new `src/target/mod.rs`.
+fn from_top(path: &str) -> String {
+    format!("/{}", path.trim_start_matches("./"))
 }
 
 /// An ignore pattern that matches this one path.

@@ -43,7 +43,9 @@ pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
     } else if shift.turn.cause != Cause::Mail {
         mend_deleted_branch(shift, agent)?;
     }
-    if !is_new && (agent.progress.behind_target || agent.orders.access == Access::Resident) {
+    if !is_new && agent.progress.behind_target && agent.only_looks() {
+        news.extend(look_afresh(shift, agent)?);
+    } else if !is_new && (agent.progress.behind_target || agent.orders.access == Access::Resident) {
         news.extend(catch_up(shift, agent)?.filter(|_| agent.progress.behind_target));
     }
     if state == SlotState::CheckedOut {
@@ -75,8 +77,37 @@ fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
         return assignment.check_out(&shift.worktree, &agent.branch());
     }
     let start = starting_point(shift, agent)?;
-    shift.worktree.check_out(Some(&agent.branch()), &start)?;
+    start_branch_at(shift, agent, &start)?;
     Ok(start)
+}
+
+/// A task that is taken up after it landed has a branch already, on which a person may have committed since.
+fn start_branch_at(shift: &Shift, agent: &Agent, start: &CommitId) -> Result<()> {
+    let git = shift.project.git();
+    if let Some(tip) = git.find_branch(&agent.branch())?.filter(|tip| Some(tip) != agent.progress.base.as_ref())
+        && !git.is_ancestor(&tip, start)?
+    {
+        saved::save(shift.project, agent, None, &format!("{}the branch, before it started afresh", saved::SET_ASIDE))?;
+    }
+    shift.worktree.check_out(Some(&agent.branch()), start)
+}
+
+/// A reviewer that is asked again must see the work as it is now.
+fn look_afresh(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
+    let git = shift.worktree.git();
+    let earlier = shift.project.store.unlanded_work_before(agent.task)?;
+    let is_finished = earlier.iter().all(|earlier| earlier.progress.work.is_some());
+    let news = match is_finished.then(|| starting_point(shift, agent).ok()).flatten() {
+        Some(start) if git.tree_of(&start)? == git.tree_of(&git.head()?)? => None,
+        Some(start) if git.dirty_paths()?.is_empty() => {
+            start_branch_at(shift, agent, &start)?;
+            shift.update(|agent| agent.progress.base = Some(start))?;
+            Some("The code has changed since your last turn, and your worktree now has the latest.")
+        }
+        _ => Some("Your worktree could not be brought up to date, so it shows the code as you last saw it."),
+    };
+    shift.update(|agent| agent.progress.behind_target = false)?;
+    Ok(news.map(str::to_owned))
 }
 
 /// The target, merged with the dependencies that have not landed.

@@ -38,7 +38,7 @@ pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str
     // The copy spares hashing unchanged files.
     copy_index(&git_dir, &index)?;
     let git = worktree.git().with(Changes::default().set("GIT_INDEX_FILE", &index));
-    git.cmd(["add", "--all"]).run()?;
+    git.cmd(["add", "--all", "--sparse"]).run()?;
     let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);
     let head = git.head()?;
     let parents: Vec<&CommitId> = std::iter::once(&head).chain(also_keep.filter(|other| **other != head)).collect();

@@ -154,3 +154,68 @@ fn branches_are_found_when_their_refs_are_packed() {
     lands(&world, "git log -1 --format=%s > a.txt");
     assert_eq!(world.read("a.txt"), "Later\n");
 }
+
+#[test]
+fn a_branch_named_sw_is_refused_before_anything_is_stored() {
+    let world = World::new();
+    world.git(["branch", "sw"]);
+    world.sw(["sling", "do it"]).fails("git branch -m sw");
+    assert!(!world.repo.join(".git/sw").exists());
+}
+
+#[test]
+fn a_post_checkout_hook_that_fails_is_logged_and_holds_nothing_up() {
+    let world = World::new();
+    hook(&world, ".git/hooks/post-checkout", "echo no node_modules; exit 1");
+    world.config("gates: [test -f a.txt]");
+    lands(&world, "git checkout -q --detach || true; echo a > a.txt");
+    assert_eq!(world.read("a.txt"), "a\n");
+    assert!(world.log().contains("no node_modules"));
+}
+
+#[test]
+fn a_file_outside_a_sparse_checkout_lands_and_deletes_nothing() {
+    let world = World::new();
+    world.commit("near/a", "a\n").commit("far/b", "b\n").git(["sparse-checkout", "set", "near", ".sw"]);
+    lands(&world, "mkdir far; echo c > far/c");
+    assert_eq!(world.git(["ls-tree", "-r", "--name-only", "trunk"]), "README.md\nfar/b\nfar/c\nnear/a");
+}
+
+/// Leaves `ada` done, and `bob` failed with a file that is not committed.
+fn stopped_with_work_in_hand() -> World {
+    let world = World::new();
+    world.sling("ada", "echo $TURN > a.txt", &[]);
+    world.sling("bob", "[ $TURN = 2 ] || { echo draft > b.txt; sw fail later; }", &[]);
+    world.wait(1);
+    world.sw(["coordinator", "stop"]).ok();
+    world
+}
+
+#[test]
+fn a_moved_repository_keeps_its_worktrees_and_its_config() {
+    let mut world = stopped_with_work_in_hand();
+    let worktree = world.agent("bob")["worktree"].clone();
+    world.sh("mv ../my.app ../renamed").ok();
+    world.repo = world.root.join("renamed");
+    assert_eq!(world.agent("bob")["worktree"], worktree);
+
+    world.sh("sw sling bob && sw nudge ada again").ok();
+    world.wait(0);
+    world.sw(["merge", "--all"]).ok();
+    assert_eq!(world.read("a.txt") + &world.read("b.txt"), "2\ndraft\n");
+}
+
+#[test]
+fn a_copied_repository_leaves_the_originals_worktrees_alone() {
+    let mut world = stopped_with_work_in_hand();
+    let original = world.repo.clone();
+    world.sh("cp -Rp . ../copy").ok();
+    world.repo = world.root.join("copy");
+    assert!(world.agent("bob")["worktree"].is_null());
+    world.sh("sw merge ada && sw drop bob && sw clean --all --force; sw coordinator stop").ok();
+    assert_eq!(world.read("a.txt"), "1\n");
+
+    world.repo = original;
+    assert!(!world.repo.join("a.txt").exists());
+    assert_eq!(world.sh("git -C \"$(sw path bob)\" status --short").text(), "?? b.txt");
+}

@@ -196,3 +196,46 @@ fn a_group_shows_its_progress_closes_by_itself_and_can_be_added_to() {
     world.script("any", "await never").sw(["sling", &stray, "--parent", "lee"]).ok();
     world.expect(&group, "done", "2 of 2 finished");
 }
+
+#[test]
+fn a_lead_whose_last_children_can_never_start_needs_a_person() {
+    let world = World::new();
+    world.script("ada", "if [ $TURN = 1 ]; then sw fail stuck; else echo a > a.txt; fi");
+    world.script("any", "echo b > $SW_AGENT.txt");
+    let plan = "[ $TURN != 1 ] || { sw sling 'part one' --name ada; sw sling 'part two' --name bob --after ada
+        sw sling 'part three' --after bob; }";
+    world.sling("lea", plan, &["--capability", "lead"]);
+    world.wait(1);
+    world.expect("lea", "needs_you", "`sw sling t-2`");
+    assert_eq!(world.status()["needs_you"][0]["agent"], "lea");
+
+    world.sw(["sling", "t-2"]).ok();
+    world.wait(0);
+    assert_eq!(world.git(["show", "sw/lea:bob.txt"]), "b");
+}
+
+#[test]
+fn a_lead_whose_only_builder_failed_is_not_done() {
+    let world = World::new();
+    world.config("gate_retries: 1").script("ada", "sw fail stuck");
+    world.sling("lea", "[ $TURN != 1 ] || sw sling 'the part' --name ada", &["--capability", "lead"]);
+    world.wait(1);
+    world.expect("lea", "failed", "Nothing was changed");
+}
+
+#[test]
+fn a_reviewer_that_is_asked_again_sees_the_fix() {
+    let world = World::new();
+    world.sling("ada", "echo version $TURN > a.txt", &[]);
+    world.sling("rev", "cat a.txt >> \"$WORLD/marks/seen\"", &["--capability", "reviewer", "--after", "ada"]);
+    world.wait(0);
+    for (lands, seen) in [(false, "version 2\n"), (true, "version 3\n")] {
+        world.sh("sw nudge ada fix && sw wait").ok();
+        if lands {
+            world.sw(["merge", "ada"]).ok();
+        }
+        world.sh("sw nudge rev again && sw wait").ok();
+        assert!(world.read("../marks/seen").ends_with(seen));
+    }
+    assert!(world.input("rev", 2).contains("now has the latest"));
+}

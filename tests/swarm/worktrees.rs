@@ -63,3 +63,43 @@ fn what_the_gates_write_is_not_taken_for_the_agents_work() {
     world.wait(0);
     assert_eq!(world.task("ada")["work"]["files"], serde_json::json!(["a.txt"]));
 }
+
+#[test]
+fn a_source_folder_named_like_a_kept_one_is_committed() {
+    let world = World::new();
+    let script = "mkdir -p target src/target; echo built > target/out; echo code > src/target/mod.rs";
+    world.config("worktree: {keep: [target]}").sling("ada", script, &["--land"]);
+    world.wait(0);
+    assert_eq!(world.git(["ls-tree", "-r", "--name-only", "trunk"]), "README.md\nsrc/target/mod.rs");
+}
+
+#[test]
+fn what_a_task_hid_from_git_or_locked_does_not_trouble_the_next() {
+    let world = World::new();
+    let hide = "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo hidden | tee a b > c
+        mkdir -p cache/module; echo x > cache/module/x; chmod -R a-w cache; pwd > \"$WORLD/marks/first\"";
+    world.commit("a", "a\n").commit("b", "b\n").commit(".gitignore", "cache\n");
+    world.sw(["coordinator", "start", "--exit-when-done"]).ok();
+    world.sling("ada", hide, &["--land"]);
+    world.wait(0);
+    world.until("the worktree is back in the pool", || world.status()["coordinator"].is_null());
+
+    world.sling("bob", "test ! -e cache; echo more | tee -a a b; pwd > second", &["--land"]);
+    world.wait(0);
+    assert_eq!(world.read("second"), world.read("../marks/first"));
+    assert_eq!(world.read("a") + &world.read("b"), "a\nmore\nb\nmore\n");
+}
+
+#[test]
+fn a_commit_on_the_branch_of_a_landed_task_is_saved_when_that_is_taken_up_again() {
+    let world = World::new();
+    world.sw(["coordinator", "start", "--exit-when-done"]).ok();
+    world.sling("ada", "echo $TURN > a.txt", &["--land"]);
+    world.wait(0);
+    world.until("the worktree is back in the pool", || world.status()["coordinator"].is_null());
+    world.git(["checkout", "--quiet", "sw/ada"]);
+    let mine = world.commit("mine.txt", "mine\n").git(["rev-parse", "HEAD"]);
+    world.sh("git checkout -q trunk && sw sling ada").ok();
+    world.wait(0);
+    assert!(world.git(["for-each-ref", "--contains", &mine]).contains("refs/sw/saved/ada/"));
+}

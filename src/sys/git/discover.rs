@@ -33,6 +33,31 @@ pub fn locate(start: &Path) -> Result<Option<Location>> {
     Ok(None)
 }
 
+pub struct Linked {
+    pub folder: PathBuf,
+    git_dir: PathBuf,
+}
+
+/// The linked worktrees in git's records, whether or not their folders are still there.
+pub fn linked_worktrees(common_dir: &Path) -> impl Iterator<Item = Linked> {
+    common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().filter_map(|record| {
+        let git_dir = record.path();
+        let dot_git = std::fs::read_to_string(git_dir.join("gitdir")).ok()?;
+        Some(Linked { folder: git_dir.join(dot_git.trim_end()).parent()?.to_owned(), git_dir })
+    })
+}
+
+impl Linked {
+    /// Points the worktree at its record again. `git worktree repair` would do so to the user's worktrees too.
+    pub fn reconnect(&self) -> Result<()> {
+        let dot_git = self.folder.join(".git");
+        if !dot_git.is_file() {
+            return Ok(());
+        }
+        crate::sys::files::write_atomically(&dot_git, format!("gitdir: {}\n", self.git_dir.display()))
+    }
+}
+
 /// The folder that a one-line file names, relative to that file.
 fn follow(pointer: &Path, prefix: &str) -> Result<PathBuf> {
     let text = std::fs::read_to_string(pointer).with_context(|| format!("cannot read {}", pointer.display()))?;

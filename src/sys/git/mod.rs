@@ -18,7 +18,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 pub use self::differences::{Difference, raw_records};
-pub use self::discover::{Location, locate};
+pub use self::discover::{Location, linked_worktrees, locate};
 pub use self::index::{HeldIndex, copy_index};
 pub use self::merge_tree::Merge;
 pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
@@ -35,6 +35,8 @@ const OLDEST_VERSION: (u32, u32) = (2, 38);
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// Long enough to touch a key, and an end to a signer that waits for a terminal.
 pub const SIGNING_PATIENCE: Duration = Duration::from_secs(20);
+/// Goes before a git command's name.
+pub const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
 /// Git as run in one folder: the top of a worktree, or a git dir.
 #[derive(Clone, Debug)]

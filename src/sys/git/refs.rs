@@ -20,7 +20,7 @@ pub(super) fn branch_tip(dir: &Path, branch: &Branch) -> Option<Option<CommitId>
     // Git packs a ref before it deletes the loose one, so this order never misses it.
     match std::fs::read(common_dir.join(branch.full_ref())) {
         Ok(loose) => return as_id(loose.trim_ascii_end()).map(Some),
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => {}
         Err(_) => return None,
     }
     let packed = common_dir.join("packed-refs");
