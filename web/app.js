@@ -18,7 +18,7 @@ const KEYS = [
   ["1 … 6", "Change the screen"], ["j k", "Select, or scroll"], ["n p", "Next and previous card"],
   ["] [", "Next and previous file"], ["t", "Next test warning"], ["/", "Filter the agents"], ["s", "Sling a new task"],
   ["l", "Land"], ["b", "Send back"], ["u", "Undo a landing"], ["r", "Reply, or write"], ["y x", "Approve, reject"],
-  ["S X d", "Start or try again, stop, drop"],
+  ["a", "Attach in tmux"], ["S X d", "Start or try again, stop, drop"],
 ];
 
 let isLive = true;

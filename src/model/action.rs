@@ -33,6 +33,9 @@ pub enum Action {
     Reject {
         task: TaskId,
     },
+    Attach {
+        task: TaskId,
+    },
     Write {
         task: TaskId,
     },
@@ -82,6 +85,7 @@ impl From<Action> for Offer {
             Action::Undo { .. } => ('u', "Undo", Ask::Nothing),
             Action::Approve { .. } => ('y', "Approve", Ask::Nothing),
             Action::Reject { .. } => ('x', "Reject", Ask::Note("Why is it rejected?")),
+            Action::Attach { .. } => ('a', "Attach", Ask::Nothing),
             Action::Write { .. } => ('r', "Write", Ask::Text("What should it know?")),
             Action::Stop { .. } => ('X', "Stop", Ask::Confirm("Stop it and its children? The work is kept.")),
             Action::Drop { .. } => ('d', "Drop", Ask::Confirm("Drop it and all that waits for it? The work is kept.")),

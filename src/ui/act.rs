@@ -8,7 +8,7 @@ use crate::merge::requests::{self, Options, Selection, Wanted};
 use crate::merge::submit::enqueue;
 use crate::model::action::{Action, Ask, Offer};
 use crate::model::failure::failure;
-use crate::model::ids::{AgentName, CommitId, MessageId, TaskId};
+use crate::model::ids::{AgentName, CommitId, MessageId, TaskId, TmuxSession};
 use crate::model::landing::{Landing, LandingState};
 use crate::model::message::{Letter, MessageType};
 use crate::model::text::{list, one_line};
@@ -16,12 +16,15 @@ use crate::project::Project;
 use crate::report::digest;
 use crate::store::{MailFilter, Setting, Store};
 use crate::team::sling::{self, Subject, Wishes};
-use crate::team::{review, stop, task};
+use crate::team::{attach, review, stop, task};
 
 #[derive(Debug, serde::Serialize)]
 pub struct Done {
     /// What happened, in a sentence.
     pub message: String,
+    /// The tmux session that an attached agent is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tmux: Option<TmuxSession>,
 }
 
 /// `text` is the answer to what the action's offer asks.
@@ -44,6 +47,10 @@ pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Don
         }
         Action::Approve { task } => review::approve(project, &task.to_string(), note)?.message,
         Action::Reject { task } => review::reject(project, &task.to_string(), note)?.message,
+        Action::Attach { task } => {
+            let session = attach::attach(project, task)?;
+            return Ok(Done { message: format!("It is in tmux: tmux attach -t {session}"), tmux: Some(session) });
+        }
         Action::SendBack { task } => write(project, task, "Your work is sent back", text)?,
         Action::Write { task } => write(project, task, &one_line(text, 60), text)?,
         Action::Reply { message } => {
@@ -55,7 +62,7 @@ pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Don
         Action::Dismiss { message } => mark_thread_read(&project.store, message)?,
         Action::CatchUp => catch_up(&project.store).map(|()| "You are up to date.".to_owned())?,
     };
-    Ok(Done { message })
+    Ok(Done { message, tmux: None })
 }
 
 /// Records that a person has seen what has happened so far.

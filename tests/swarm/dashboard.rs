@@ -43,7 +43,7 @@ impl Drop for Pane<'_> {
 }
 
 #[test]
-fn a_task_is_slung_watched_and_landed_from_the_dashboard() {
+fn a_task_is_slung_visited_and_landed_from_the_dashboard() {
     let world = World::new();
     world.script("any", r"printf '\033]2;taken\007busy\n'; await go; echo hello > a.txt");
     let pane = Pane::run(&world, "sw dashboard");
@@ -51,6 +51,11 @@ fn a_task_is_slung_watched_and_landed_from_the_dashboard() {
     pane.press("ssay hello\r");
     pane.shows("busy");
     assert_ne!(pane.tmux(&["display", "-p", "#{pane_title}"]), "taken");
+    pane.press("a");
+    let clients = || world.sh("tmux list-clients -F '#{session_name}'").stdout;
+    world.until("the dashboard has entered the agent's session", || !clients().is_empty());
+    world.run(world.command("tmux").args(["detach-client", "-s", clients().trim()])).ok();
+    pane.shows("Agents");
     world.mark("go");
     pane.shows("Review (1)");
     pane.press("2");

@@ -36,7 +36,7 @@ pub const HELP: [(&str, &[(&str, &str)]); 2] = [
             ("u", "undo a landing"),
             ("r", "reply, or write"),
             ("y x", "approve, reject"),
-            ("", ""),
+            ("a", "attach in tmux"),
             ("S", "start, or try again"),
             ("X", "stop"),
             ("d", "drop"),

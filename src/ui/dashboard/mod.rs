@@ -9,6 +9,7 @@ mod pages;
 mod text;
 
 use std::io::{self, IsTerminal, Read};
+use std::process::Stdio;
 use std::sync::mpsc::{self, Sender};
 
 use anyhow::Result;
@@ -21,8 +22,11 @@ use self::app::{App, Errand};
 use self::keys::Effect;
 use super::act::{self, Done};
 use super::pulse;
+use crate::model::action::Action;
 use crate::model::failure::failure;
+use crate::model::ids::TaskId;
 use crate::project::Project;
+use crate::sys::process::Cmd;
 
 enum Wake {
     Input(io::Result<Event>),
@@ -54,6 +58,12 @@ impl Takeover {
         Ok(self.0.resize(self.0.size()?.into())?)
     }
 
+    fn lend(&mut self, borrower: impl FnOnce() -> Result<()>) -> Result<()> {
+        Self::leave();
+        borrower()?;
+        self.enter()
+    }
+
     fn leave() {
         // The terminal may have gone, and then there is nothing to restore.
         let _ = terminal::disable_raw_mode();
@@ -82,19 +92,30 @@ pub fn run(project: Project, screen: Screen) -> Result<()> {
     let mut app = App::new(project, screen)?;
     let mut terminal = Takeover::new()?;
     let read_next = forward_input(sender.clone());
+    let mut to_visit = None;
     loop {
         terminal.0.draw(|frame| frame::draw(frame, &mut app))?;
         let mut has_changed = false;
         for wake in std::iter::once(wakes.recv()?).chain(wakes.try_iter()) {
             match wake {
                 Wake::Change => has_changed = true,
-                Wake::Finished(errand, result) => app.finish(errand, result),
+                Wake::Finished(errand, result) => {
+                    if let (Action::Attach { task }, Ok(_)) = (&errand.offer.request, &result) {
+                        to_visit = Some(*task);
+                        // This ends the wait for a key, which would otherwise take the first one from tmux.
+                        signal_hook::low_level::raise(libc::SIGWINCH)?;
+                    }
+                    app.finish(errand, result);
+                }
                 Wake::Signal => return Ok(()),
                 Wake::Input(event) => {
                     match keys::handle(&mut app, event?) {
                         Some(Effect::Quit) => return act::catch_up(&app.project.store),
                         Some(Effect::Perform(errand)) => perform_aside(&app.project, errand, sender.clone()),
                         None => {}
+                    }
+                    if let Some(task) = to_visit.take() {
+                        terminal.lend(|| visit(&app.project, task))?;
                     }
                     read_next.send(())?;
                 }
@@ -104,6 +125,13 @@ pub fn run(project: Project, screen: Screen) -> Result<()> {
             app.refresh();
         }
     }
+}
+
+/// `sw attach` becomes the tmux client, so it gets a process of its own. Returns when the person has left tmux.
+fn visit(project: &Project, task: TaskId) -> Result<()> {
+    let attach = Cmd::new(project.program()?).args(["attach", &task.to_string(), "--project"]).arg(project.here());
+    attach.spawn(Stdio::inherit(), Stdio::inherit(), Stdio::inherit())?.wait()?;
+    Ok(())
 }
 
 /// Stopping an agent can take seconds, and the screen must stay alive meanwhile.

@@ -90,7 +90,7 @@ fn the_review_warns_of_a_deleted_test_and_moves_on_after_a_verdict() {
     let errand = dashboard.press("l").unwrap();
     assert_eq!(errand.offer.request, Action::Land { task: ada, tip });
     assert!(dashboard.press("l").is_none());
-    dashboard.app.finish(errand, Ok(Done { message: "Queued.".to_owned() }));
+    dashboard.app.finish(errand, Ok(Done { message: "Queued.".to_owned(), tmux: None }));
     dashboard.shows(&["2 of 2", "+ two", "Queued."]);
 }
 
