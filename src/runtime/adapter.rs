@@ -43,7 +43,7 @@ pub trait Adapter: Sync {
     }
 
     /// The arguments for one cheap model call with no tools, which reads its prompt on stdin and prints the reply.
-    fn one_shot(&self, _model: Option<&str>) -> Option<Vec<OsString>> {
+    fn one_shot(&self, _model: Option<&str>, _gateway: Option<&Gateway>) -> Option<Vec<OsString>> {
         None
     }
 

@@ -67,10 +67,7 @@ impl Adapter for Copilot {
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
-        let mut paths =
-            vec![folder("COPILOT_HOME", home, ".copilot"), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")];
-        paths.extend(cfg!(target_os = "macos").then(|| home.join("Library/Caches/copilot")));
-        paths
+        vec![folder("COPILOT_HOME", home, ".copilot"), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")]
     }
 }
 

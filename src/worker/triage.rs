@@ -32,7 +32,10 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     let runtime = Runtime::find(config, &agent.orders.checkout, &engine.runtime)?;
     let connection = credentials::connect(config, &runtime, engine.model.as_deref())?;
     let is_users_program = is_chosen && runtime.adapter.features().memory == Memory::Program;
-    let args = runtime.adapter.one_shot(connection.model.as_deref()).or(is_users_program.then(Vec::new));
+    let args = runtime
+        .adapter
+        .one_shot(connection.model.as_deref(), connection.gateway.as_ref())
+        .or(is_users_program.then(Vec::new));
     let Some(args) = args.filter(|_| config.watchdog.triage) else { return Ok(None) };
 
     let events =

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::setup::overlay;
+use super::setup::{GATEWAY_TOKEN, overlay};
 use super::{
     Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal, Terminal,
 };
@@ -100,7 +100,8 @@ impl Adapter for Claude {
         Terminal::Observed(|| Box::<observer::Sessions>::default())
     }
 
-    fn one_shot(&self, model: Option<&str>) -> Option<Vec<OsString>> {
+    fn one_shot(&self, model: Option<&str>, gateway: Option<&Gateway>) -> Option<Vec<OsString>> {
+        let settings = gateway_settings(gateway).to_string();
         let args = [
             "-p",
             "--output-format",
@@ -108,6 +109,8 @@ impl Adapter for Claude {
             "--verbose",
             "--no-session-persistence",
             "--strict-mcp-config",
+            "--settings",
+            &settings,
             "--tools",
             "",
             "--model",
@@ -131,6 +134,7 @@ impl Adapter for Claude {
 
     fn use_gateway(&self, gateway: &Gateway, changes: &mut Changes) -> Result<()> {
         changes.set("ANTHROPIC_BASE_URL", &gateway.base_url).set("ANTHROPIC_AUTH_TOKEN", &gateway.token);
+        changes.set(GATEWAY_TOKEN, &gateway.token);
         changes.set("ANTHROPIC_API_KEY", "").remove("CLAUDE_CODE_OAUTH_TOKEN").remove("ANTHROPIC_CUSTOM_HEADERS");
         for family in ["HAIKU", "SONNET", "OPUS"] {
             changes.set(format!("ANTHROPIC_DEFAULT_{family}_MODEL"), &gateway.model);
@@ -156,9 +160,23 @@ fn hooks(launch: &Launch) -> Result<Value> {
     let sw = json!({ "sw": serde_json::to_string(launch.sw)? });
     let fill = |settings| Ok::<Value, anyhow::Error>(serde_json::from_str(&template::render(settings, &sw)?)?);
     let mut settings = fill(include_str!("../../../hooks/claude.json"))?;
+    overlay(&mut settings, gateway_settings(launch.gateway));
     // A headless run would wait for the hook that sleeps in the background.
     if launch.interactive {
         overlay(&mut settings, fill(include_str!("../../../hooks/claude-attached.json"))?);
     }
     Ok(settings)
+}
+
+/// Keys and addresses in the user's own settings would win over the environment, and so reach the wrong provider.
+/// The token comes through a helper, which keeps it out of this file.
+fn gateway_settings(gateway: Option<&Gateway>) -> Value {
+    let Some(gateway) = gateway else { return json!({}) };
+    let env = json!({
+        "ANTHROPIC_BASE_URL": gateway.base_url,
+        "ANTHROPIC_API_KEY": "",
+        "ANTHROPIC_AUTH_TOKEN": "",
+        "ANTHROPIC_CUSTOM_HEADERS": "",
+    });
+    json!({ "apiKeyHelper": format!("printenv {GATEWAY_TOKEN}"), "env": env })
 }

@@ -148,6 +148,8 @@ fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
     // Keys and logins that a CLI finds without the environment.
     swarm.home_file(".codex/auth.json", json!({ "OPENAI_API_KEY": OWN_KEY }));
     swarm.home_file(".pi/agent/auth.json", json!({ "openai": { "type": "api_key", "key": OWN_KEY } }));
+    let own = json!({ "ANTHROPIC_API_KEY": OWN_KEY, "ANTHROPIC_AUTH_TOKEN": OWN_KEY, "ANTHROPIC_BASE_URL": swarm.model.url() });
+    swarm.home_file(".claude/settings.json", json!({ "apiKeyHelper": format!("echo {OWN_KEY}"), "env": own }));
     swarm.home_file(".gemini/.env", format!("GOOGLE_API_KEY={OWN_KEY}"));
     let providers = json!({
         "router": { "base_url": gateway.url(), "token_env": "ROUTER_TOKEN" },
