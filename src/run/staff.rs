@@ -13,7 +13,7 @@ use crate::model::role::Access;
 use crate::model::run::{Kind, Terms};
 use crate::model::scope::Scope;
 use crate::project::roles;
-use crate::runtime::{self, Grants, Memory, Runtime, credentials};
+use crate::runtime::{self, Grants, Runtime, credentials};
 
 /// The runtime that a node with no model is booked under.
 pub const NO_AGENT: &str = "command";
@@ -92,7 +92,7 @@ impl<'a> Staff<'a> {
     /// The key of the node that the runtime would have to ignore.
     fn unhonoured(&self, agent: &graph::Agent, runtime: &RuntimeName) -> Result<Option<&'static str>> {
         let adapter = runtime::adapter_of(self.config, runtime)?;
-        let lacks_sessions = agent.handoff == Handoff::Session && adapter.features().memory != Memory::Session;
+        let lacks_sessions = agent.handoff == Handoff::Session && !adapter.shares_sessions();
         Ok(adapter.honour(&Grants::of(agent)).err().or(lacks_sessions.then_some("handoff: session")))
     }
 

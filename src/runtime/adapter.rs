@@ -32,6 +32,11 @@ pub trait Adapter: Sync {
         grants.by_fence()
     }
 
+    /// Whether one agent can resume another's conversation, which it cannot where each keeps its own in `Launch::dir`.
+    fn shares_sessions(&self) -> bool {
+        false
+    }
+
     /// Whether it stops by itself at `Launch::budget_usd`.
     fn stops_at_budget(&self) -> bool {
         false

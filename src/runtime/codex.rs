@@ -44,6 +44,10 @@ impl Adapter for Codex {
         Ok(Some(exec(launch, sandbox, Vec::new())))
     }
 
+    fn shares_sessions(&self) -> bool {
+        true
+    }
+
     /// Codex asks about no tool, so there is none left to grant.
     fn honour(&self, grants: &Grants) -> Honoured {
         if grants.is_plain && grants.subagent.is_none() { Ok(Additions::default()) } else { grants.by_fence() }

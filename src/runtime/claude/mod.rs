@@ -92,6 +92,10 @@ impl Adapter for Claude {
         Ok(plain::additions(grants))
     }
 
+    fn shares_sessions(&self) -> bool {
+        true
+    }
+
     fn stops_at_budget(&self) -> bool {
         true
     }

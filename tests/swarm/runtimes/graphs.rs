@@ -3,27 +3,43 @@
 use serde_json::json;
 
 use super::Swarm;
-use super::clis::{CODEX, Cli};
+use super::clis::{CODEX, Cli, PI};
 use crate::graphs::run;
 use crate::support::model::Step;
 
-fn permission_mode_decides_whether_a_node_writes(cli: &Cli) {
-    let swarm = Swarm::of(&[cli]);
-    swarm.configure(cli, json!({}));
-    let attempt = |file: &str| [Step::shell(format!("echo x > {file}")), Step::say(format!("tried {file}"))];
-    swarm.model.script("FIRST-STEP", attempt("first.txt").into_iter().chain(attempt("second.txt")));
-    let graph = "nodes:
+const GRAPH: &str = "nodes:
   - {id: first, permission_mode: plan, prompt: FIRST-STEP}
   - {id: second, depends_on: [first], handoff: session, prompt: SECOND-STEP}";
-    run(&swarm, graph, &[]).ok();
+
+fn swarm_of(cli: &Cli) -> Swarm {
+    let swarm = Swarm::of(&[cli]);
+    swarm.configure(cli, json!({}));
+    swarm
+}
+
+fn try_writing(file: &str) -> [Step; 2] {
+    [Step::shell(format!("echo x > {file}")), Step::say(format!("tried {file}"))]
+}
+
+#[test]
+fn codex_runs_a_plain_node_in_its_own_sandbox_and_hands_its_session_on() {
+    let swarm = swarm_of(&CODEX);
+    swarm.model.script("FIRST-STEP", try_writing("first.txt").into_iter().chain(try_writing("second.txt")));
+    run(&swarm, GRAPH, &[]).ok();
 
     assert_eq!(swarm.git(["status", "--porcelain"]), "?? .sw/\n?? second.txt");
-    assert_eq!(swarm.task("second")["documents"][0]["text"], "tried second.txt");
     let last = swarm.requests("FIRST-STEP").pop().unwrap();
     assert!(last.contains("tried first.txt") && last.contains("SECOND-STEP") && !last.contains("You are the agent \""));
 }
 
 #[test]
-fn codex_runs_a_plain_node_in_its_own_sandbox() {
-    permission_mode_decides_whether_a_node_writes(&CODEX);
+fn pi_runs_a_plain_node_inside_the_fence_and_cannot_hand_its_session_on() {
+    let swarm = swarm_of(&PI);
+    run(&swarm, GRAPH, &[]).fails("cannot honour `handoff: session`");
+    swarm.model.script("FIRST-STEP", try_writing("first.txt"));
+    swarm.model.script("SECOND-STEP", try_writing("second.txt"));
+    run(&swarm, &GRAPH.replace("session", "artifact"), &[]).ok();
+
+    assert_eq!(swarm.git(["status", "--porcelain"]), "?? .sw/\n?? second.txt");
+    assert_eq!(swarm.task("second")["documents"][0]["text"], "tried second.txt");
 }
