@@ -69,6 +69,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
             team::sling::require_a_commit(&project)?;
             config::load(&project.checkout()?)?;
             project.create()?;
+            crate::merge::retry::unblocked(&project, |_| true)?;
             if !control::start(&project, Options { foreground, exit_when_done })? && !global.json {
                 output::note("it was running already");
             }

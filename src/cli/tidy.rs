@@ -60,7 +60,8 @@ pub fn resume(global: &Global, args: &Resume) -> Result<()> {
     let named = task::resolve_all(&project.store, &args.tasks)?;
     let budget_usd = args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0);
     let resumed = resume::resume(&mut project, &named, budget_usd)?;
-    if !project.store.live_agents()?.is_empty() {
+    let is_landing = project.store.queue()?.iter().any(|landing| landing.state.is_moving());
+    if is_landing || !project.store.live_agents()?.is_empty() {
         control::ensure_running(&project)?;
     }
     let line = match resumed.as_slice() {

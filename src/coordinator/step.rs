@@ -1,5 +1,6 @@
 //! One round of scheduling: read the store, decide, and commit what was decided.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -17,6 +18,7 @@ use crate::model::turn::Turn;
 use crate::project::{Project, config};
 use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot};
 use crate::store::{SlotState, Store, Tx};
+use crate::sys::environment::redact;
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::{mail, run};
@@ -44,14 +46,14 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
     let store = &project.store;
     loop {
         let (version, seen) = store.read(|| Ok((store.version_seen()?, snapshot(project)?)))?;
-        let plan = schedule::decide(&seen, Moment::now(), dispatch);
+        let plan = decide(&seen, dispatch);
         if plan.is_empty() {
             let queue_is_moving = store.queue()?.iter().any(|landing| landing.state.is_moving());
             return Ok(Rest { snapshot: seen, deadline: plan.deadline, queue_is_moving });
         }
         let (effects, locks) = store.write(|tx| {
             let is_stale = tx.version_seen()? != version;
-            let plan = if is_stale { schedule::decide(&snapshot(project)?, Moment::now(), dispatch) } else { plan };
+            let plan = if is_stale { decide(&snapshot(project)?, dispatch) } else { plan };
             let effects = commit(tx, project.state_dir(), plan)?;
             // Locked before anyone can see the turn, so that nobody takes it for one whose runner has died.
             let locks = effects.turns.iter().map(|turn| Lock::acquire(&project.turn_lock(turn.id)));
@@ -62,6 +64,18 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
         effects.interrupted.iter().for_each(|turn| _ = Latch::set_at(&project.turn_latch(turn.id)));
         effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
     }
+}
+
+/// The store redacts a reason, so one that differs from the stored one only by a secret is no change. Otherwise it
+/// would be decided again for ever.
+fn decide(seen: &Snapshot, dispatch: Dispatch) -> Plan {
+    let mut plan = schedule::decide(seen, Moment::now(), dispatch);
+    plan.changed.retain_mut(|agent| {
+        let Some(Cow::Owned(reason)) = agent.reason.as_deref().map(redact) else { return true };
+        agent.reason = Some(reason);
+        !seen.entries.iter().any(|entry| entry.agent == *agent)
+    });
+    plan
 }
 
 /// Judges what has ended and starts nothing, for a command that must leave the books right with no coordinator.

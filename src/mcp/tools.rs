@@ -255,7 +255,7 @@ fn receipt(project: &Project, sent: &Sent) -> Result<Value> {
 
 impl Arguments for MailSend {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
-        let subject = self.subject.unwrap_or_else(|| one_line(&self.body, 60));
+        let subject = self.subject.unwrap_or_else(|| one_line(&crate::sys::environment::redact(&self.body), 60));
         let letter = Letter {
             priority: variant("priority", self.priority)?,
             payload: self.payload.map(Value::Object),

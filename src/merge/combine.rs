@@ -122,13 +122,21 @@ impl<'a> Combiner<'a> {
         }
         let merged_by_line =
             merge.remarks.iter().filter(|remark| remark.is_content_merge()).flat_map(|remark| &remark.paths);
-        let is_regenerated = |path: &str| lock_files::command_for(self.config, path).is_some();
-        stale_locks
-            .extend(merged_by_line.filter(|path| !kinds.contains_key(path.as_str()) && is_regenerated(path)).cloned());
-        if merge.is_clean {
+        let mut plain_locks = Vec::new();
+        for path in merged_by_line.filter(|path| !kinds.contains_key(path.as_str())) {
+            if lock_files::command_for(self.config, path).is_some() {
+                stale_locks.push(path.clone());
+            } else if structural::is_lock_file(path) {
+                plain_locks.push(path.as_str());
+            }
+        }
+        if merge.is_clean && plain_locks.is_empty() {
             return Ok(());
         }
-        let special = specially_merged(self.bench()?, &kinds.keys().copied().collect::<Vec<_>>())?;
+        let in_question: Vec<&str> = kinds.keys().chain(&plain_locks).copied().collect();
+        let special = specially_merged(self.bench()?, &in_question)?;
+        plain_locks.retain(|path| !special.contains(*path));
+        outcome.disputes.extend(plain_locks.into_iter().map(lock_files::without_command));
         for (path, kinds) in kinds {
             let stages = merge.stages.get(path).copied().unwrap_or_default();
             let is_lock = lock_files::command_for(self.config, path).is_some();
@@ -136,6 +144,9 @@ impl<'a> Combiner<'a> {
                 (Some([ours, _]), true) => {
                     outcome.tree = self.objects.with_blob(&outcome.tree, path, ours.id)?;
                     stale_locks.push(path.to_owned());
+                }
+                (Some(_), false) if structural::is_lock_file(path) && !special.contains(path) => {
+                    outcome.disputes.push(lock_files::without_command(path));
                 }
                 (Some(sides), false) if !kinds.contains(&"binary") => {
                     match self.merge_file(path, stages[0], sides, &special)? {
@@ -151,7 +162,7 @@ impl<'a> Combiner<'a> {
             }
         }
         let is_accounted_for = !(outcome.disputes.is_empty() && outcome.settled.is_empty() && stale_locks.is_empty());
-        anyhow::ensure!(is_accounted_for, "git found a conflict, but named no path");
+        anyhow::ensure!(merge.is_clean || is_accounted_for, "git found a conflict, but named no path");
         Ok(())
     }
 

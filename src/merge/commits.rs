@@ -7,7 +7,7 @@ use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::{Request, Tier};
 use crate::model::text::{one_line, printable};
 use crate::sys::environment::redact;
-use crate::sys::git::{Git, Objects, SIGNING_PATIENCE};
+use crate::sys::git::{Git, Objects};
 
 pub enum Committer {
     /// With the author and the committer.
@@ -38,12 +38,10 @@ impl Committer {
                 return objects.write_commit(tree, parents, [author, committer], message);
             }
             Self::Broken(why) => why.clone(),
-            Self::Signing(git) => {
-                match git.commit_tree_cmd(tree, parents, message).arg("-S").timeout(SIGNING_PATIENCE).text() {
-                    Ok(commit) => return Ok(CommitId::new(commit)),
-                    Err(error) => format!("signing the commit failed: {error:#}"),
-                }
-            }
+            Self::Signing(git) => match git.signed_commit(tree, parents, message) {
+                Ok(commit) => return Ok(commit),
+                Err(error) => format!("{error:#}"),
+            },
         };
         *self = Self::Broken(why.clone());
         Err(failure(why, "make signing work with no terminal, or turn commit.gpgSign off"))

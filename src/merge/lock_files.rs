@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Queue;
 use crate::model::config::MergeConfig;
 use crate::model::ids::CommitId;
-use crate::model::landing::Request;
+use crate::model::landing::{Dispute, Request};
 use crate::sys::git::ObjectId;
 use crate::worker::gates::Cancelled;
 use crate::worker::pool::Worktree;
@@ -14,6 +14,12 @@ use crate::worker::pool::Worktree;
 pub fn command_for<'a>(config: &'a MergeConfig, path: &str) -> Option<&'a str> {
     let name = path.rsplit('/').next()?;
     config.regenerate.get(path).or(config.regenerate.get(name)).map(String::as_str)
+}
+
+/// A model could only merge it by line, so it goes to a person.
+pub fn without_command(path: &str) -> Dispute {
+    let why = "a lock file is never merged by line: make it anew, or set `merge.regenerate` and abort the merge";
+    Dispute { path: path.to_owned(), why: why.to_owned(), needs_person: true }
 }
 
 /// The new content of each path, made in a checkout of `merged`, or else why there is none.

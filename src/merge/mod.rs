@@ -20,6 +20,7 @@ pub mod preview;
 mod repair;
 pub mod requests;
 mod resolvers;
+pub mod retry;
 pub mod staged;
 pub mod structural;
 pub mod submit;
@@ -44,7 +45,14 @@ pub fn serve(project: Project, latch: &Latch) -> Result<()> {
         // Every batch tries again first, and is held with the reason if that fails.
         tracing::warn!("{error:#}");
     }
+    let mut newest = None;
     while !latch.is_set() {
+        // Only for a new entry, so that held ones cannot keep the queue turning.
+        let last = project.store.newest_landing()?;
+        if last != newest {
+            newest = last;
+            retry::unblocked(&project, |_| true)?;
+        }
         resolvers::review(&project, latch)?;
         by_hand::release_worktrees(&project, latch)?;
         if !batch::run_next(&project, latch)? {

@@ -3,13 +3,14 @@
 
 use anyhow::{Context, Result};
 
+use super::structural::is_lock_file;
 use super::verify::Resolved;
 use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::ids::{Branch, CommitId};
 use crate::model::landing::{Conflict, Landing, Tier};
 use crate::project::Project;
-use crate::sys::git::Swap;
+use crate::sys::git::{Git, Swap};
 use crate::worker::pool::Worktree;
 use crate::worker::saved;
 
@@ -89,6 +90,24 @@ pub(super) fn stage(worktree: &Worktree, landing: &Landing, conflict: &Conflict)
             .args(from_input)
             .input(conflict.settled.join("\0"))
             .run()?;
+    }
+    let mut locks = conflict.disputes.iter().filter(|dispute| dispute.needs_person && is_lock_file(&dispute.path));
+    locks.try_for_each(|lock| leave_unmerged(&git, &lock.path))
+}
+
+/// Takes back git's merge of a file, so that it cannot land untouched. The file is left as the target has it.
+fn leave_unmerged(git: &Git, path: &str) -> Result<()> {
+    let about_path = |args: &[&str]| git.cmd(["--literal-pathspecs"]).args(args).args(["--", path]);
+    if !about_path(&["ls-files", "-z", "--unmerged"]).records()?.is_empty() {
+        return Ok(());
+    }
+    about_path(&["update-index", "--force-remove"]).run()?;
+    for (stage, side) in [(2, "HEAD"), (3, "MERGE_HEAD")] {
+        for entry in about_path(&["ls-tree", "-z", side]).records()? {
+            let staged = entry.replacen(" blob ", " ", 1).replacen('\t', &format!(" {stage}\t"), 1);
+            git.cmd(["update-index", "-z", "--index-info"]).input(staged + "\0").run()?;
+            about_path(&["checkout-index", "--force", &format!("--stage={stage}")]).run()?;
+        }
     }
     Ok(())
 }

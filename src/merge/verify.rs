@@ -76,6 +76,10 @@ impl<'a> Resolved<'a> {
                 faults.push(format!(
                     "{path} has lost most of the lines that both sides have: a file takes its content, never a reply"
                 ));
+            } else if is_disputed && self.has_reply_for_conflict(&path, &versions)? {
+                faults.push(format!(
+                    "{path} has other words in place of what both sides wrote: a file takes its content, never a reply"
+                ));
             } else if sides[0] != sides[1]
                 && !summary.contains(&path)
                 && (sides.contains(&result)
@@ -115,6 +119,11 @@ impl<'a> Resolved<'a> {
         Ok(Versions { result: self.content(result)?, sides: [self.content(tip)?, self.content(other)?] })
     }
 
+    fn has_reply_for_conflict(&mut self, path: &str, versions: &Versions) -> Result<bool> {
+        let set_out = self.objects.entry(&self.conflict.tree, path)?;
+        Ok(!structural::is_lock_file(path) && versions.has_other_words_than(&self.content(set_out)?))
+    }
+
     fn takes_one_side_of_each_hunk(&mut self, path: &str, versions: &Versions) -> Result<bool> {
         let Some(base) = self.git.merge_base(&self.sides[0], &self.sides[1])? else { return Ok(false) };
         let base = self.entry(&base, path)?;
@@ -148,7 +157,34 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end)
 }
 
+fn distinct_lines(text: &[u8]) -> HashSet<&[u8]> {
+    lines(text).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect()
+}
+
+/// Numbers and hashes do not count, since a good resolution may well have new ones.
+fn words<'a>(lines: impl Iterator<Item = &'a [u8]>) -> HashSet<Vec<u8>> {
+    let runs = lines.flat_map(|line| line.split(|byte| !byte.is_ascii_alphanumeric()));
+    runs.filter(|run| !run.is_empty() && run.iter().all(u8::is_ascii_alphabetic))
+        .map(<[u8]>::to_ascii_lowercase)
+        .collect()
+}
+
 impl Versions {
+    /// Whether lines of each side have gone from the file as it was `set_out`, for text that has little to do with them.
+    fn has_other_words_than(&self, set_out: &[u8]) -> bool {
+        let [set_out, result, ours, theirs] =
+            [set_out, &self.result, &self.sides[0], &self.sides[1]].map(distinct_lines);
+        let gone = &set_out - &result;
+        let lost = [&(&ours - &theirs) & &gone, &(&theirs - &ours) & &gone];
+        let each_has_lost = lost.iter().zip([&ours, &theirs]).all(|(lost, side)| side.is_empty() || !lost.is_empty());
+        let (old, added) = (words(lost.iter().flatten().copied()), &result - &set_out);
+        let is_blend = |line: &&[u8]| {
+            let own = words(std::iter::once(*line));
+            !own.is_empty() && own.intersection(&old).count() * 3 >= own.len()
+        };
+        each_has_lost && words(added.iter().copied()).difference(&old).count() >= 2 && !added.iter().any(is_blend)
+    }
+
     /// A line that only looks like a marker, such as a heading's underline, is on one of the sides too.
     fn has_marker(&self) -> bool {
         b"<|=>".iter().any(|sign| {
@@ -167,8 +203,7 @@ impl Versions {
 
     fn has_lost_common_text(&self) -> bool {
         const ENOUGH_TO_TELL: usize = 3;
-        let [result, ours, theirs] = [&self.result, &self.sides[0], &self.sides[1]]
-            .map(|text| lines(text).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect::<HashSet<_>>());
+        let [result, ours, theirs] = [&self.result, &self.sides[0], &self.sides[1]].map(|text| distinct_lines(text));
         let common = &ours & &theirs;
         common.len() >= ENOUGH_TO_TELL && common.intersection(&result).count() * 2 < common.len()
     }
@@ -193,6 +228,21 @@ mod tests {
     fn an_underline_that_a_side_has_is_no_marker() {
         assert!(!versions("Install\n=======\nb\n", "Install\n=======\n", "b\n").has_marker());
         assert!(versions("Install\n=======\n=======\nb\n", "Install\n=======\n", "b\n").has_marker());
+    }
+
+    #[test]
+    fn a_reply_in_place_of_the_conflicting_lines_is_told_from_a_blend_of_them() {
+        let is_reply = |result: &str, ours: &str, theirs: &str| {
+            let set_out = format!("<<<<<<< a\n{ours}\n=======\n{theirs}\n>>>>>>> b\n");
+            versions(result, ours, theirs).has_other_words_than(set_out.as_bytes())
+        };
+        assert!(is_reply("Which one?", "2", "3"));
+        assert!(is_reply("I cannot tell which port you want.", "port=2", "port=3"));
+        assert!(is_reply("Should this file go?", "kept and edited", ""));
+        assert!(!is_reply("# Neither of those is free any more.\nport=4", "port=2", "port=3"));
+        assert!(!is_reply("1.4.0", "1.2.1", "1.3.0"));
+        assert!(!is_reply("It is fast and it is also quite small.", "It is fast.", "It is small."));
+        assert!(!is_reply("# The order of these does not matter.\na()\nb()", "a()", "b()"));
     }
 
     #[test]

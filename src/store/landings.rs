@@ -36,6 +36,10 @@ impl Store {
         self.rows(&format!("{SELECT} WHERE {IS_IN_QUEUE} ORDER BY id"), [], read)
     }
 
+    pub fn newest_landing(&self) -> Result<Option<LandingId>> {
+        self.row("SELECT id FROM landings ORDER BY id DESC LIMIT 1", [], |row| row.get(0))
+    }
+
     /// The entry of the queue that the request would replace or repeat.
     pub fn rival_of(&self, request: &Request) -> Result<Option<Landing>> {
         let entries =

@@ -102,10 +102,12 @@ impl Store {
     }
 
     pub fn open_questions(&self) -> Result<Vec<Question>> {
-        let sql = "SELECT id, sender, recipient, subject, substr(body, 1, 400) FROM messages
+        let sql = "SELECT id, sender, recipient, subject, substr(body, 1, 8000) FROM messages
                    INDEXED BY messages_unanswered WHERE unanswered ORDER BY id";
         self.rows(sql, [], |row| {
             let (subject, body): (String, String) = (row.get(3)?, row.get(4)?);
+            // Before it is shortened for a reason, since a key that has been cut is no longer known for one.
+            let [subject, body] = [subject, body].map(|text| crate::sys::environment::redact(&text).into_owned());
             let text =
                 if body.starts_with(subject.trim_end_matches('…')) { body } else { format!("{subject}: {body}") };
             Ok(Question { id: row.get(0)?, from: row.get(1)?, to: row.get(2)?, text })

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::sling::{self, Subject, Wishes};
+use crate::merge::retry;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
@@ -20,7 +21,7 @@ pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) 
     if !project.store.is_on_disk() {
         return Ok(Vec::new());
     }
-    let blocked = project.store.write(|tx| {
+    let mut blocked = project.store.write(|tx| {
         for task in named {
             tx.update(*task, |agent| agent.orders.budget_usd = budget_usd.or(agent.orders.budget_usd))?;
         }
@@ -36,6 +37,9 @@ pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) 
     for task in &blocked {
         sling::sling(project, &[Subject::Existing(*task, None)], Wishes::default(), None)?;
     }
+    let is_named = |task| is_within(&project.store, task, named).unwrap_or(false);
+    blocked
+        .extend(retry::unblocked(project, |landing| named.is_empty() || landing.request.task.is_some_and(is_named))?);
     Ok(blocked)
 }
 

@@ -207,7 +207,7 @@ fn without_copied_files(shift: &Shift, agent: &Agent, base: &CommitId) -> Result
     if !leaked.is_empty() {
         git.cmd(["--literal-pathspecs", "rm", "--quiet", "--cached", "--ignore-unmatch", "--"]).args(&leaked).run()?;
         let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);
-        git.cmd(["reset", "--quiet", "--soft"]).arg(git.commit_tree(&tree, &[base], &agent.title)?).run()?;
+        git.cmd(["reset", "--quiet", "--soft"]).arg(git.commit_for_history(&tree, &[base], &agent.title)?).run()?;
         shift.note(
             EventKind::Warning,
             &format!("squashed the branch to keep copied files out of it: {}", list(&leaked)),

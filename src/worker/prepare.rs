@@ -174,5 +174,5 @@ pub fn base_now(git: &Git, agent: &Agent, tip: &CommitId) -> Result<CommitId> {
         return Ok(base);
     };
     let identity = git.fallback_identity()?;
-    Ok(git.clone().with(&identity).join(&base, &shared, "Merge the target")?.unwrap_or(shared))
+    Ok(git.clone().with(&identity).join_unsigned(&base, &shared, "Merge the target")?.unwrap_or(shared))
 }

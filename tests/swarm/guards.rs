@@ -163,3 +163,24 @@ fn no_secret_reaches_the_store_the_transcripts_or_the_logs() {
     let search = format!("find .git/sw -type f -exec grep -al -e {own} -e {shaped} -e dummy-token-for-tests {{}} +");
     assert_eq!(world.sh(&search).stdout, "");
 }
+
+#[test]
+fn a_key_in_a_question_stays_in_the_mail_and_holds_nothing_up() {
+    let key = format!("ghp_{}", "Zq7x".repeat(9));
+    // The last two put the key where a subject and a reason are cut short.
+    for padding in [0, 40, 280] {
+        let world = World::new();
+        let body = format!("{}\n{key}", "x".repeat(padding));
+        world.write("../body", &body).sling(
+            "ada",
+            r#"sw mail send --to human --type question --body - < "$WORLD/body""#,
+            &[],
+        );
+        world.wait(3);
+        assert!(world.sw(["mail", "read", "1"]).text().contains(&key));
+        world.sw(["coordinator", "stop"]).ok();
+        let kept =
+            [world.sw(["log", "--json"]).text(), world.status().to_string(), world.read(".git/sw/coordinator.log")];
+        assert!(!kept.concat().contains("Zq7x"), "{kept:?}");
+    }
+}

@@ -56,6 +56,7 @@ fn no_marker_reply_or_silent_loss_lands_and_a_person_gets_the_conflict() {
         ("git add list", "still has conflict markers"),
         ("git commit -qam Done", "still has conflict markers"),
         ("echo Which do you want? | tee list", "never a reply"),
+        (r"printf 'first\nsecond\nWhich do you want?\nthird\nlast\n' > list", "never a reply"),
         ("git checkout --ours list; git add list", "list keeps one side and drops the other"),
         ("git merge --abort || true; echo more >> list", "the merge was abandoned"),
         (&format!("git rm -qf other; {JOIN}"), "other keeps one side and drops the other"),

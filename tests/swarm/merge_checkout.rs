@@ -157,3 +157,25 @@ fn a_linked_worktree_of_a_bare_repository_follows_too() {
         world.sh("cd ../linked && sw merge --branch a; git status --porcelain; cat a; sw coordinator stop > /dev/null");
     assert!(ran.text().ends_with("(clean)\n1"));
 }
+
+#[test]
+fn an_automatic_landing_goes_on_at_the_next_occasion_once_its_way_is_clear() {
+    let occasions: [fn(&World); 3] = [
+        |world| drop(world.sw(["resume"]).ok()),
+        |world| drop(world.sw(["coordinator", "start"]).ok()),
+        |world| drop(world.sling("bo", "touch b", &["--land"])),
+    ];
+    for occasion in occasions {
+        let world = World::new();
+        world.write("notes", "mine").sling("ada", "echo theirs > notes", &["--land"]);
+        world.wait(3);
+        world.sw(["resume"]).ok().says("No task was blocked");
+        world.expect("ada", "needs_you", "notes is untracked");
+        assert_eq!(world.read("notes"), "mine");
+
+        world.sh("rm notes").ok();
+        occasion(&world);
+        world.until_state("ada", "landed");
+        assert_eq!(world.read("notes"), "theirs\n");
+    }
+}

@@ -209,3 +209,33 @@ fn merge_file_needs_no_repository_and_serves_git_as_a_driver() {
     world.sh("git merge b").exits(1);
     assert!(world.read("x.json").contains("<<<<<<< ours"));
 }
+
+#[test]
+fn a_lock_file_with_no_command_is_never_merged_by_line_unless_it_has_a_driver() {
+    let start = || {
+        let world = World::new();
+        world.commit("go.sum", "1\n2\n3\n4\n5\n");
+        world.branch("a", "echo 6 >> go.sum").commit("go.sum", "0\n1\n2\n3\n4\n5\n");
+        world.merge_branches(&["a"]).fails("`merge.regenerate`");
+        let worktree = conflict_worktree(&world);
+        world.sw(["merge", "--all"]).fails("go.sum is still unmerged");
+        assert_eq!(
+            (world.read("go.sum").as_str(), &world.status()["agents"]),
+            ("0\n1\n2\n3\n4\n5\n", &serde_json::json!([]))
+        );
+        (world, worktree)
+    };
+    let (world, worktree) = start();
+    world.write(format!("{worktree}/go.sum"), "anew\n").merge_branches(&["a"]).ok().says("(human)");
+    assert_eq!(world.read("go.sum"), "anew\n");
+
+    let (world, worktree) = start();
+    world.config("merge: {regenerate: {go.sum: echo made > go.sum}}").git(["-C", &worktree, "merge", "--abort"]);
+    world.merge_branches(&["a"]).ok();
+    assert_eq!(world.read("go.sum"), "made\n");
+
+    let (world, worktree) = start();
+    world.commit(".gitattributes", "go.sum merge=union\n").git(["-C", &worktree, "merge", "--abort"]);
+    world.merge_branches(&["a"]).ok();
+    assert_eq!(world.read("go.sum"), "0\n1\n2\n3\n4\n5\n6\n");
+}

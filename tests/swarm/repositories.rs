@@ -219,3 +219,23 @@ fn a_copied_repository_leaves_the_originals_worktrees_alone() {
     assert!(!world.repo.join("a.txt").exists());
     assert_eq!(world.sh("git -C \"$(sw path bob)\" status --short").text(), "?? b.txt");
 }
+
+#[test]
+fn the_commits_that_sw_makes_on_a_tasks_branch_are_signed() {
+    let world = World::new();
+    let signature = r"-----BEGIN PGP SIGNATURE-----\n\nx\n-----END PGP SIGNATURE-----\n";
+    let signer = format!(r"cat > /dev/null; printf '\n[GNUPG:] SIG_CREATED \n' >&2; printf -- '{signature}'");
+    world.executable("../signer", &signer).git(["config", "gpg.program", world.root.join("signer").to_str().unwrap()]);
+    world.git(["config", "commit.gpgSign", "true"]);
+    world.write(".env", "hidden\n").config("worktree: {copy: [.env]}");
+    let first = world.sling("ada", "touch a; git add -f a .env; git commit -qm Forced", &[]);
+    world.wait(0);
+    world.commit("later", "").sling("bo", "touch b", &["--after", &first]);
+    world.wait(0);
+
+    let commits = world.git(["rev-list", "trunk..sw/bo"]);
+    assert_eq!(commits.lines().count(), 3);
+    for commit in commits.lines() {
+        assert!(world.git(["cat-file", "commit", commit]).contains("gpgsig"), "{commit}");
+    }
+}

@@ -153,7 +153,21 @@ impl Git {
         Ok(CommitId::new(self.commit_tree_cmd(tree, parents, message).text()?))
     }
 
-    pub fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
+    /// Like `commit_tree`, but signed if the user has set that: for a commit that may enter a target's history.
+    pub fn commit_for_history(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        if self.signs_commits()? {
+            self.signed_commit(tree, parents, message)
+        } else {
+            self.commit_tree(tree, parents, message)
+        }
+    }
+
+    pub fn signed_commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        let signed = self.commit_tree_cmd(tree, parents, message).arg("-S").timeout(SIGNING_PATIENCE).text();
+        Ok(CommitId::new(signed.context("signing the commit failed")?))
+    }
+
+    fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message)
     }
@@ -175,13 +189,24 @@ impl Git {
 
     /// A commit that holds both, made only if neither holds the other. `None` if they conflict.
     pub fn join(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
+        self.join_by(ours, theirs, |tree| self.commit_for_history(tree, &[ours, theirs], message))
+    }
+
+    /// Like `join`, for a commit that is only measured from, and so needs no signer.
+    pub fn join_unsigned(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
+        self.join_by(ours, theirs, |tree| self.commit_tree(tree, &[ours, theirs], message))
+    }
+
+    fn join_by(
+        &self,
+        ours: &CommitId,
+        theirs: &CommitId,
+        commit: impl FnOnce(&TreeId) -> Result<CommitId>,
+    ) -> Result<Option<CommitId>> {
         match self.merge_base(ours, theirs)? {
             Some(base) if base == *theirs => Ok(Some(ours.clone())),
             Some(base) if base == *ours => Ok(Some(theirs.clone())),
-            _ => self
-                .merged_tree(ours, theirs)?
-                .map(|tree| self.commit_tree(&tree, &[ours, theirs], message))
-                .transpose(),
+            _ => self.merged_tree(ours, theirs)?.map(|tree| commit(&tree)).transpose(),
         }
     }
 
