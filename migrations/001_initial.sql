@@ -152,3 +152,6 @@ CREATE TABLE drafts (task INTEGER PRIMARY KEY, paths TEXT NOT NULL, told TEXT NO
 
 -- The trees that have passed a list of gates in a clean worktree.
 CREATE TABLE green (tree TEXT, commands TEXT, PRIMARY KEY (tree, commands)) WITHOUT ROWID;
+
+-- The pull requests of tasks that have not landed. `moving` says that one will get further unaided.
+CREATE TABLE pulls (task INTEGER PRIMARY KEY, moving INTEGER NOT NULL, record TEXT NOT NULL);

@@ -6,6 +6,7 @@ pub mod backup;
 pub mod cli;
 pub mod coordinator;
 pub mod demo;
+pub mod forge;
 pub mod graph;
 pub mod guard;
 pub mod hooks;

@@ -127,10 +127,12 @@ fn news_of(landing: &Landing) -> Option<String> {
 
 fn land(global: &Global, project: &mut Project, wanted: &[Wanted], verb: &str) -> Result<ExitCode> {
     let (is_watched, mut told) = (std::io::stderr().is_terminal(), HashSet::new());
-    let reports = submit(project, wanted, |landings| {
+    let (by_pull, wanted) = crate::forge::requests::set_apart(&project.store, wanted)?;
+    let mut reports = submit(project, &wanted, |landings| {
         let news = landings.iter().filter_map(news_of).filter(|news| is_watched && told.insert(news.clone()));
         news.for_each(|news| output::note(&news));
     })?;
+    reports.extend(crate::forge::requests::merge(project, &by_pull)?);
     let (landed, left): (Vec<&Report>, Vec<_>) =
         reports.iter().partition(|report| report.state == LandingState::Landed);
     global.print(&json!({"landings": reports}), |page| {

@@ -19,6 +19,7 @@ mod output;
 mod packs;
 mod panel;
 mod plan;
+mod pr;
 mod review;
 mod run;
 mod setup;
@@ -117,6 +118,9 @@ enum Command {
     Merge(merge::Merge),
     /// Take a landing back, and keep its work
     Undo(merge::Undo),
+    /// List, adopt and retry pull requests
+    #[command(subcommand)]
+    Pr(pr::Command),
     /// Print the path of a task's worktree
     Path(status::OneTask),
     /// Add, list and show tasks
@@ -263,6 +267,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Merge(args) => merge::merge(global, args),
         Command::Undo(args) => merge::undo(global, args),
         Command::MergeFile(args) => merge::merge_file(&args).map(success),
+        Command::Pr(command) => pr::run(global, command).map(success),
         Command::Path(args) => status::path(global, &args).map(success),
         Command::Task(command) => task::run(global, command).map(success),
         Command::Mail(command) => mail::run(global, command),

@@ -10,6 +10,7 @@ use super::{Global, input, output, workflow};
 use crate::coordinator::control;
 use crate::model::config::{Cap, Complexity, Route};
 use crate::model::failure::{describe, failure};
+use crate::model::graph::Via;
 use crate::model::ids::{Branch, Capability, RuntimeName};
 use crate::model::scope::Scope;
 use crate::store::Store;
@@ -62,6 +63,12 @@ pub struct Sling {
     /// Run it in a tmux session, where you can watch it and step in
     #[arg(long)]
     tmux: bool,
+    /// Land it by pull request
+    #[arg(long)]
+    pr: bool,
+    /// Land it through the local merge queue, whatever `pr.enabled` says
+    #[arg(long, conflicts_with = "pr")]
+    no_pr: bool,
     /// Its budget in dollars, its children included
     #[arg(long, value_name = "USD")]
     budget: Option<f64>,
@@ -85,6 +92,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         into: args.into.map(Branch::new),
         land: args.land,
         tmux: args.tmux,
+        via: args.pr.then_some(Via::Pr).or(args.no_pr.then_some(Via::Queue)),
         budget_usd: args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0),
         ..Wishes::default()
     };

@@ -66,6 +66,7 @@ pub fn sling(
             route: wishes.route.clone(),
             into: wishes.into.clone(),
             lands_unasked: wishes.land,
+            via: wishes.via,
             budget_usd: wishes.budget_usd,
             ..Options::default()
         };

@@ -4,6 +4,7 @@
 mod announce;
 pub mod control;
 mod janitor;
+mod outpost;
 pub mod relay;
 #[cfg(test)]
 mod run_simulation;
@@ -48,6 +49,7 @@ struct Coordinator {
     runners: Runners,
     janitor: janitor::Janitor,
     queue: JoinHandle<()>,
+    forge: outpost::Outpost,
     awake: Option<KeepAwake>,
     has_worked: bool,
 }
@@ -69,6 +71,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     std::thread::spawn(move || (watched_latch.wait(None, None), waker.wake()));
     let janitor = janitor::Janitor::start(&project, &latch);
     let queue = background(&project, &latch, crate::merge::serve);
+    let forge = outpost::Outpost::start(&project, &latch, crate::forge::serve);
     let runners = Runners::new(&project, bell.waker())?;
     let mut coordinator = Coordinator {
         project: project.relaxed()?,
@@ -77,6 +80,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
         runners,
         janitor,
         queue,
+        forge,
         awake: None,
         has_worked: false,
     };
@@ -115,6 +119,9 @@ impl Coordinator {
         if !rest.snapshot.tidying.is_empty() || self.janitor.is_due() {
             self.janitor.wake();
         }
+        if project.store.has_pulls()? {
+            self.forge.wake();
+        }
         announce::needs_you(project, &rest.snapshot)?;
         announce::trouble_to_monitor(project)?;
         if rest.is_busy() {
@@ -138,7 +145,11 @@ impl Coordinator {
             let snapshot = step::snapshot(&self.project)?;
             let all_ended = snapshot.entries.iter().all(|entry| !entry.agent.state.is_open());
             let is_at_rest = crate::schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
-            Ok(queue_is_still && all_ended && is_at_rest && store.slots_in(SlotState::Returned)?.is_empty())
+            Ok(queue_is_still
+                && snapshot.landing.is_empty()
+                && all_ended
+                && is_at_rest
+                && store.slots_in(SlotState::Returned)?.is_empty())
         })
     }
 
@@ -148,6 +159,7 @@ impl Coordinator {
         if self.queue.join().is_err() {
             tracing::error!("the merge queue panicked");
         }
+        self.forge.finish();
         control::suspend_workers(&self.project)?;
         self.janitor.finish();
         Ok(())

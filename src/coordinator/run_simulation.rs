@@ -89,6 +89,7 @@ impl World {
             route: Route::default(),
             verify: None,
             lands_unasked: false,
+            pulls: None,
             is_planning: false,
         };
         let store = Store::empty().unwrap();

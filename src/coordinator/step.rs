@@ -144,7 +144,7 @@ pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> 
             runs,
             pauses: store.pauses()?,
             questions: store.open_questions()?,
-            landing: moving.filter_map(|landing| landing.request.task).collect(),
+            landing: moving.filter_map(|landing| landing.request.task).chain(store.moving_pulls()?).collect(),
             tidying: store.slots_in(SlotState::Returned)?.into_iter().filter_map(|(_, task)| task).collect(),
         })
     })
@@ -177,6 +177,7 @@ pub(super) fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
             Action::Post { to, letter } => drop(mail::send::post(tx, to, &letter)?),
             Action::CloseQuestions(task) => tx.close_questions(&tx.agent(task)?.name, None)?,
             Action::Enqueue(request) => drop(tx.add_landing(&request)?),
+            Action::Publish(task) => crate::forge::requests::publish(tx, task)?,
             Action::ReturnSlot(slot) => tx.set_slot_state(slot, SlotState::Returned)?,
             Action::Pause(pause) => tx.pause(&pause)?,
             Action::Unpause(runtime) => tx.unpause(&runtime)?,

@@ -54,7 +54,7 @@ fn choose(store: &Store) -> Result<Vec<Landing>> {
             continue;
         }
         let mut missing =
-            request.author().map(|task| store.unlanded_work_before(task)).transpose()?.unwrap_or_default();
+            request.dependent().map(|task| store.unlanded_work_before(task)).transpose()?.unwrap_or_default();
         missing.retain(|earlier| !batch.iter().any(|ahead| ahead.request.author() == Some(earlier.task)));
         let is_on_its_way =
             |task: TaskId| queue.iter().any(|other| other.request.author() == Some(task) && other.state.is_moving());

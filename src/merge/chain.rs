@@ -32,7 +32,7 @@ pub fn build(queue: Queue, target: &CommitId, batch: &[Landing]) -> Result<Vec<L
     let mut chain = Chain { queue, combiner, committer: Committer::new(&git)?, tip: target.clone() };
     let (mut links, mut linked_tasks) = (Vec::new(), Vec::new());
     for landing in batch.iter().take_while(|_| !queue.latch.is_set()) {
-        let earlier = landing.request.author().map(|task| store.unlanded_work_before(task)).transpose()?;
+        let earlier = landing.request.dependent().map(|task| store.unlanded_work_before(task)).transpose()?;
         if earlier.iter().flatten().any(|agent| !linked_tasks.contains(&agent.task)) {
             continue;
         }

@@ -28,6 +28,7 @@ pub struct Options {
     pub skip_gates: bool,
 }
 
+#[derive(Clone)]
 pub enum Wanted {
     New(Request),
     HasLanded(Box<Landing>),
@@ -204,7 +205,10 @@ fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) ->
 }
 
 pub fn to_undo_task(project: &Project, name: &str, options: &Options) -> Result<Request> {
-    let Agent { task, state, .. } = project.store.find_agent(name)?;
+    let Agent { task, state, orders, .. } = project.store.find_agent(name)?;
+    if orders.pull.is_some() {
+        return Err(failure(format!("{task} lands by pull request"), "revert that on GitHub"));
+    }
     let landing = project.store.last_landed_of(task)?.filter(|_| state == TaskState::Landed);
     let not_landed = || {
         failure(

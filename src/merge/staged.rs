@@ -113,13 +113,7 @@ fn leave_unmerged(git: &Git, path: &str) -> Result<()> {
 }
 
 /// Moves a finished task's branch, and its worktree, from its checked work to that work's resolution.
-pub(super) fn move_branch(
-    project: &Project,
-    config: &Config,
-    agent: &Agent,
-    from: &CommitId,
-    to: &CommitId,
-) -> Result<()> {
+pub fn move_branch(project: &Project, config: &Config, agent: &Agent, from: &CommitId, to: &CommitId) -> Result<()> {
     let (git, branch) = (project.git(), agent.branch());
     let tip = git.find_branch(&branch)?;
     if tip.as_ref() == Some(to) {

@@ -140,6 +140,9 @@ pub fn blame(tx: &Tx, id: LandingId, red: &Red, config: &Config) -> Result<()> {
     let Some(task) = author else { return Ok(()) };
     let feedback = format!("Your work cannot land: {target} passes the gates without it, but with it {red}");
     let updated = tx.update(task, |agent| {
+        if landing.request.is_catch_up() {
+            return agent.send_back(format!("{feedback}\nBring it in with `git merge {target}`."), config.gate_retries);
+        }
         agent.orders.target = target;
         agent.progress.behind_target = true;
         agent.send_back(feedback, config.gate_retries);
@@ -176,6 +179,9 @@ pub fn landed(tx: &Tx, link: &Link) -> Result<()> {
 fn conclude(tx: &Tx, landing: &Landing, link: Option<&Link>) -> Result<()> {
     tx.save_landing(landing)?;
     let request = &landing.request;
+    if request.is_catch_up() {
+        return tx.stir_pulls();
+    }
     let Some(task) = request.task else { return Ok(()) };
     let updated = tx.update(task, |agent| {
         // A task that has been reopened has no checked work, and stays as it is.

@@ -52,6 +52,8 @@ pub struct Orders {
     pub budget_usd: Option<f64>,
     /// The conflicted landing that this agent is to resolve.
     pub resolves: Option<LandingId>,
+    /// It starts from the remote, and lands by pull request.
+    pub pull: Option<super::pull::Terms>,
 }
 
 /// An agent CLI and the model that it is asked for.

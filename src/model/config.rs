@@ -48,6 +48,7 @@ pub struct Config {
     #[serde(deserialize_with = "section")]
     pub merge: MergeConfig,
     #[serde(deserialize_with = "section")]
+    pub pr: super::pull::PullConfig,
     pub watchdog: WatchdogConfig,
     #[serde(deserialize_with = "section")]
     pub budget: BudgetConfig,
@@ -88,6 +89,7 @@ impl Default for Config {
             providers: BTreeMap::new(),
             worktree: WorktreeConfig::default(),
             merge: MergeConfig::default(),
+            pr: super::pull::PullConfig::default(),
             watchdog: WatchdogConfig::default(),
             budget: BudgetConfig::default(),
             sandbox: SandboxConfig::default(),

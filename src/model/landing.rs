@@ -83,6 +83,16 @@ impl Request {
         self.task.filter(|_| self.undoes.is_none())
     }
 
+    /// Whether it only brings a pull request up to date, and so lands nothing.
+    pub fn is_catch_up(&self) -> bool {
+        super::pull::is_stage(&self.target)
+    }
+
+    /// The task whose dependencies must land first.
+    pub fn dependent(&self) -> Option<TaskId> {
+        self.author().filter(|_| !self.is_catch_up())
+    }
+
     /// Whether only one of the two can be in the queue. A branch may go to several targets, but a task lands once.
     pub fn competes_with(&self, other: &Self) -> bool {
         self.branch == other.branch && (self.target == other.target || self.task.is_some())

@@ -11,6 +11,7 @@ pub mod landing;
 pub mod message;
 pub mod note;
 pub mod payload;
+pub mod pull;
 pub mod redact;
 pub mod role;
 pub mod run;

@@ -72,6 +72,8 @@ pub struct Terms {
     pub verify: Option<String>,
     /// The landings that do not say go ahead without a person.
     pub lands_unasked: bool,
+    /// Absent if nothing lands by pull request.
+    pub pulls: Option<super::pull::Policy>,
     /// Its one node is a planner, whose reply must hold valid graphs.
     pub is_planning: bool,
 }
@@ -165,12 +167,15 @@ pub struct Lane {
     pub starts_from_target: bool,
 }
 
-/// How a node's work reaches the target. The merge queue is the only way so far.
+/// How a node's work reaches the target.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "via", rename_all = "snake_case")]
 pub enum Landing {
     /// With no `auto`, the project's `merge.auto` decides.
-    Queue { auto: Option<bool> },
+    Queue {
+        auto: Option<bool>,
+    },
+    Pr(super::pull::Terms),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -79,6 +79,7 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
         let slot = lane.as_ref().map(|lane| tx.lane_slot(&lane.branch)).transpose()?.flatten();
         let member = member(run, node, lane);
         let land = member.landing == Some(Landing::Queue { auto: Some(true) });
+        let pull = pull_terms(run, nodes, node, &member);
         tx.add_node(task, &member, &spec(at))?;
         tx.save(&Agent {
             task,
@@ -89,7 +90,7 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
             reason: None,
             settled: true,
             slot,
-            orders: Orders { land, ..(hiring.orders)(node)? },
+            orders: Orders { land, pull, ..(hiring.orders)(node)? },
             progress: Progress { next: Some(Cause::Start), ..Progress::default() },
             node: Some(Box::new(member)),
         })?;
@@ -108,6 +109,13 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
     Ok(())
 }
 
+/// Whichever node of a lane comes first makes its worktree, so each must know that the lane starts from the remote.
+fn pull_terms(run: &Run, nodes: &[Node], node: &Node, member: &Member) -> Option<crate::model::pull::Terms> {
+    let policy = run.terms.pulls.filter(|_| member.lane.as_ref().is_some_and(|lane| lane.starts_from_target))?;
+    let of_lane = || nodes.iter().filter(|other| other.place == node.place).find_map(Node::landing);
+    node.landing().or_else(of_lane).map_or(Some(policy.terms), |landing| policy.terms_for(landing))
+}
+
 fn member(run: &Run, node: &Node, lane: Option<Lane>) -> Member {
     // In the queue, a person's approval stands in for those that a pull request would have needed.
     let auto = |landing: &graph::Landing| match landing {
@@ -119,7 +127,10 @@ fn member(run: &Run, node: &Node, lane: Option<Lane>) -> Member {
         id: node.id.clone(),
         kind: kind_of(node),
         lane,
-        landing: node.landing().map(|landing| Landing::Queue { auto: auto(landing) }),
+        landing: node.landing().map(|landing| {
+            let by_pull = run.terms.pulls.and_then(|policy| policy.terms_for(landing));
+            by_pull.map_or(Landing::Queue { auto: auto(landing) }, Landing::Pr)
+        }),
         author: if let Step::Gate { author, .. } | Step::Land { author, .. } = &node.step {
             author.clone()
         } else {

@@ -55,6 +55,7 @@ impl<'a> Staff<'a> {
             depth: 0,
             budget_usd: None,
             resolves: None,
+            pull: None,
         };
         let Some(agent) = node.agent() else { return Ok(orders) };
         if let Some(name) = &agent.capability {

@@ -73,7 +73,15 @@ pub(super) fn store(
 ) -> Result<Started> {
     let config = config::load(&checkout)?;
     require_inputs(&graph, &options.inputs)?;
-    require_queue(&graph, options.via)?;
+    let adopts = |node: &&Node| node.landing().is_some_and(|landing| landing.adopt.is_some());
+    if let Some(node) = with_items(&graph).find(adopts).filter(|_| options.via == Some(Via::Queue)) {
+        return Err(failure(
+            format!("the queue cannot take over a pull request, as {} asks", node.id),
+            "leave out --land",
+        ));
+    }
+    let landings = with_items(&graph).filter_map(Node::landing);
+    let pulls = crate::forge::requests::policy(project, &config, options.via, options.lands_unasked, landings)?;
     if options.verify.as_ref().is_some_and(|command| command.trim().is_empty()) {
         return Err(failure("the command for --verify is empty", "give one, or leave the option out"));
     }
@@ -112,6 +120,7 @@ pub(super) fn store(
         route: options.route,
         verify: options.verify,
         lands_unasked: options.lands_unasked,
+        pulls,
         is_planning: matches!(purpose, Purpose::Planning(_)),
     };
     let mut staff = Staff::new(&config, &terms);
@@ -146,24 +155,6 @@ fn require_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Result<()>
             format!("give it with `--input {}=VALUE`", missing[0]),
         )),
     }
-}
-
-/// The one place that knows which ways of landing exist. `run::Landing` has a variant for each.
-fn require_queue(graph: &Graph, via: Option<Via>) -> Result<()> {
-    if let Some(node) = with_items(graph).find(|node| node.landing().is_some_and(|landing| landing.adopt.is_some())) {
-        return Err(failure(format!("sw cannot take over a pull request, as {} asks", node.id), "remove `adopt`"));
-    }
-    let by_pull_request: Vec<_> = with_items(graph)
-        .filter(|node| node.landing().is_some_and(|landing| via.or(landing.via) == Some(Via::Pr)))
-        .map(|node| &node.id)
-        .collect();
-    if by_pull_request.is_empty() {
-        return Ok(());
-    }
-    Err(failure(
-        format!("sw cannot land by pull request, which this run would do at {}", list(&by_pull_request)),
-        "`--land queue` lands through the local merge queue instead",
-    ))
 }
 
 fn advice(graph: &Graph, inputs: &BTreeMap<String, String>, config: &Config, lands: bool) -> Vec<String> {

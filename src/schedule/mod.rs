@@ -112,6 +112,8 @@ pub enum Action {
     },
     CloseQuestions(TaskId),
     Enqueue(Request),
+    /// Has the work pushed to its pull request.
+    Publish(TaskId),
     ReturnSlot(SlotId),
     Pause(Pause),
     Unpause(RuntimeName),
@@ -168,6 +170,7 @@ impl Entry {
         self.agent.is_ready_to_land()
             && (orders.land || (self.limits.auto_merge && !must_ask))
             && orders.resolves.is_none()
+            && orders.pull.is_none()
     }
 
     fn open_question<'a>(&self, questions: &'a [Question]) -> Option<&'a Question> {

@@ -22,6 +22,9 @@ pub(super) fn settle(entry: &mut Entry, is_in_queue: bool, plan: &mut Plan) {
     if lands_by_itself && !is_in_queue {
         plan.actions.extend(Request::for_agent(agent, true).map(Action::Enqueue));
     }
+    if agent.is_ready_to_land() && agent.orders.pull.is_some() {
+        plan.actions.push(Action::Publish(agent.task));
+    }
     if matches!(agent.state, TaskState::Landed | TaskState::Dropped) && agent.lane().is_none() {
         plan.actions.extend(agent.slot.take().map(Action::ReturnSlot));
     }
@@ -51,6 +54,9 @@ fn report(agent: &Agent) -> Letter {
     let result = match state {
         TaskState::Landed => format!("It passed the checks and landed on {}: {}.", agent.orders.target, list(&files)),
         _ if files.is_empty() => "It changed no files.".to_owned(),
+        _ if agent.orders.pull.is_some() => {
+            format!("It passed the checks, and goes to a pull request: {}.", list(&files))
+        }
         _ => format!("It passed the checks, and waits for the user's `sw merge {task}`: {}.", list(&files)),
     };
     let summary = agent.progress.summary.as_deref().unwrap_or("(No summary was given.)");

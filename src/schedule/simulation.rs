@@ -50,6 +50,7 @@ fn new_agent(index: usize, file: Option<u8>) -> Agent {
             depth: 0,
             budget_usd: None,
             resolves: None,
+            pull: None,
         },
         progress: Progress { next: Some(Cause::Start), ..Progress::default() },
         node: None,

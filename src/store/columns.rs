@@ -10,6 +10,7 @@ use crate::model::ids::{
 use crate::model::landing::{Course, LandingState, Request, Tier};
 use crate::model::message::{MessageType, Priority};
 use crate::model::note::{Labels, NoteState};
+use crate::model::pull::Pull;
 use crate::model::run::{Member, RunId, Spec, Terms};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
@@ -42,7 +43,7 @@ columns!(
 );
 
 columns!(
-    Cause, Course, Interrupt, Labels, Member, Orders, Outcome, Progress, Request, Spec, Terms
+    Cause, Course, Interrupt, Labels, Member, Orders, Outcome, Progress, Pull, Request, Spec, Terms
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );

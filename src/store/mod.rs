@@ -11,6 +11,7 @@ mod messages;
 mod migrate;
 mod nodes;
 mod notes;
+mod pulls;
 mod runs;
 mod slots;
 mod spending;

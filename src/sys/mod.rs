@@ -5,6 +5,7 @@ pub mod awake;
 pub mod doorbell;
 pub mod environment;
 pub mod files;
+pub mod gh;
 pub mod git;
 pub mod latch;
 pub mod lock;

@@ -69,9 +69,12 @@ pub fn approve(project: &Project, reference: &str, note: Option<&str>) -> Result
     } else if agent.progress.work.is_some() && matches!(agent.state, TaskState::Done | TaskState::NeedsYou) {
         let wanted =
             requests::to_merge(project, &Selection::Tasks(vec![task.to_string()]), &requests::Options::default())?;
+        let (by_pull, wanted) = crate::forge::requests::set_apart(&project.store, &wanted)?;
+        crate::forge::requests::approve(&project.store, &by_pull)?;
         let landing = submit::enqueue(project, &wanted)?.pop();
+        let news = if landing.is_some() { "is in the merge queue" } else { "merges once its checks and reviews allow" };
         project.store.write_quietly(|tx| log(tx, task, "approved", note.as_deref()))?;
-        Decided { task, message: format!("{name} is in the merge queue."), landing }
+        Decided { task, message: format!("{name} {news}."), landing }
     } else {
         return Err(has_nothing_to("approve", &agent));
     };

@@ -35,6 +35,9 @@ pub struct Wishes {
     pub tmux: bool,
     pub budget_usd: Option<f64>,
     pub resolves: Option<LandingId>,
+    pub via: Option<crate::model::graph::Via>,
+    /// The pull request to take over.
+    pub adopt: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,12 +120,13 @@ fn require_permission(by: &Agent, wishes: &Wishes) -> Result<()> {
         return Err(failure(format!("a {} may not sling a {capability}", role.capability), hint));
     }
     if wishes.into.is_some()
+        || wishes.via.is_some()
         || wishes.parent.is_some_and(|parent| parent != by.task)
         || (wishes.land && !by.orders.access.lands())
     {
         return Err(failure(
             "only a person chooses where and when work lands",
-            "leave out --into, --land and --parent",
+            "leave out --into, --land, --pr and --parent",
         ));
     }
     Ok(())
@@ -141,7 +145,7 @@ fn name_taken(holder: &Agent) -> anyhow::Error {
     failure(format!("the name `{}` is taken by {} ({})", holder.name, holder.task, holder.state), hint)
 }
 
-fn require_free_name(project: &Project, name: &AgentName) -> Result<()> {
+pub fn require_free_name(project: &Project, name: &AgentName) -> Result<()> {
     if name.is_reserved() {
         return Err(failure(format!("the name `{name}` is reserved"), "choose another"));
     }
@@ -245,7 +249,12 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
         depth,
         budget_usd: wishes.budget_usd,
         resolves: wishes.resolves,
+        pull: None,
     };
+    if collector.is_none() && orders.resolves.is_none() && orders.access != Access::Resident {
+        orders.pull = crate::forge::requests::terms(project, &config, wishes.via, orders.land)?;
+        orders.pull.iter_mut().for_each(|terms| terms.adopt = wishes.adopt);
+    }
     choose_engine(&config, &mut orders)?;
 
     let mut notes = Vec::new();
@@ -391,6 +400,7 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
     }
     if crate::mail::identity()?.is_human() {
         orders.land |= wishes.land;
+        orders.pull.iter_mut().for_each(|terms| terms.auto |= wishes.land);
         orders.target = wishes.into.clone().unwrap_or(orders.target);
     }
     if !config::path_in(&orders.checkout.path).exists() {

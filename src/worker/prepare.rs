@@ -113,7 +113,8 @@ fn look_afresh(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 /// The target, merged with the dependencies that have not landed.
 fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
     let git = shift.project.git();
-    let mut start = git.tip(&agent.orders.target)?;
+    let on_remote = crate::forge::requests::starting_point(shift.project, shift.config, agent, shift.latch)?;
+    let mut start = on_remote.map_or_else(|| git.tip(&agent.orders.target), Ok)?;
     for earlier in shift.project.store.unlanded_work_before(agent.task)? {
         let Some(work) = &earlier.progress.work else { continue };
         let joined = git.join(&start, &work.tip, &format!("Merge {} to build on it", earlier.branch()))?;
@@ -145,6 +146,10 @@ pub fn mend_deleted_branch(shift: &Shift, agent: &Agent) -> Result<()> {
 /// Merges the target into the branch if that is clean, and says what happened.
 fn catch_up(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     let (git, target) = (shift.worktree.git(), &agent.orders.target);
+    if agent.orders.pull.is_some() {
+        // The local target may hold commits that are not to be pushed.
+        return shift.update(|agent| agent.progress.behind_target = false).map(|_| None);
+    }
     let head = git.head()?;
     let news = match git.join(&head, &git.tip(target)?, &format!("Merge {target} into {}", agent.branch()))? {
         Some(joined) if joined == head => None,

@@ -295,8 +295,8 @@ fn check_needs_no_repository_and_reports_every_error() {
 fn what_cannot_be_honoured_is_refused_before_anything_starts() {
     let world = World::new();
     world.config("runtimes: {other: {adapter: gemini, command: ['true']}}");
-    run(&world, "nodes: [{id: a, land: {via: pr}}]", &[]).fails("cannot land by pull request");
-    run(&world, "nodes: [{id: a, land: true}]", &["--land", "pr"]).fails("--land queue");
+    run(&world, "nodes: [{id: a, land: {via: pr}}]", &[]).fails("no remote named origin");
+    run(&world, "nodes: [{id: a, land: true}]", &["--land", "pr"]).fails("no remote named origin");
     run(&world, "nodes: [{id: a, land: {adopt: 7}}]", &["--land", "queue"]).fails("cannot take over");
     run(&world, "nodes: [{id: a, agent: helper}]", &[]).fails("cannot honour `agent`");
     run(&world, "nodes: [{id: a}, {id: b, depends_on: [a], handoff: session}]", &[]).fails("`handoff: session`");

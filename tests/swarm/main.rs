@@ -14,6 +14,8 @@ mod coordinator_agent;
 mod dashboard;
 mod dispatch;
 mod end_to_end;
+mod forge;
+mod forge_trouble;
 mod graphs;
 mod graphs_claude;
 mod graphs_landing;

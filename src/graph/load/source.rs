@@ -16,12 +16,12 @@ macro_rules! embed {
 }
 
 const GRAPHS: &[(&str, &str)] = embed!(
-    "graphs": "discover", "ontology", "orchestrator", "pack-draft", "panel", "panel-loop", "plan-build", "review-loop",
-    "spike"
+    "graphs": "discover", "ontology", "orchestrator", "pack-draft", "panel", "panel-loop", "peer-reviewed", "plan-build",
+    "review-loop", "self-reviewed", "spike"
 );
 const FRAGMENTS: &[(&str, &str)] = embed!(
     "graphs/fragments": "build-step", "lens-step", "ontology-lens", "ontology-stage", "panel-step", "plan-step",
-    "planned-change", "review-step", "survey-step"
+    "planned-change", "pull-request", "review-step", "survey-step"
 );
 
 pub struct Source {

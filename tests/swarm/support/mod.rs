@@ -1,4 +1,5 @@
 pub mod browser;
+pub mod github;
 pub mod model;
 pub mod pids;
 pub mod ran;

@@ -24,7 +24,8 @@ fn each_workflow_loads_without_warnings_and_takes_a_task() {
         let required: &[&str] = if ["discover", "ontology"].contains(&&*name) { &[] } else { &["task"] };
         assert_eq!(missing_inputs(&loaded.graph, &BTreeMap::new()), required);
         let lands = loaded.graph.nodes.iter().any(|node| node.landing().is_some());
-        assert_eq!(lands, ["panel-loop", "plan-build", "review-loop"].contains(&&*name), "{name}");
+        let landing = ["panel-loop", "peer-reviewed", "plan-build", "review-loop", "self-reviewed"];
+        assert_eq!(lands, landing.contains(&&*name), "{name}");
     }
 }
 

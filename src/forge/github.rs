@@ -1,0 +1,197 @@
+//! The calls that sw makes to one repository on GitHub.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::remote::Address;
+use super::report::{Author, Job, State};
+use crate::model::ids::{Branch, CommitId};
+use crate::model::pull::PullConfig;
+use crate::project::Project;
+use crate::sys::gh::{Gh, Trouble};
+use crate::sys::latch::Latch;
+
+const SUMMARY: &str =
+    "number url state title body isCrossRepository headRefName baseRefName author { login __typename }";
+pub const PAGE: &str = "pageInfo { hasNextPage endCursor }";
+
+pub struct GitHub {
+    gh: Gh,
+    pub address: Address,
+    bots: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub number: u32,
+    pub url: String,
+    pub state: State,
+    pub title: String,
+    pub body: String,
+    pub is_cross_repository: bool,
+    pub head_ref_name: Branch,
+    pub base_ref_name: Branch,
+    pub author: Option<Author>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page<T> {
+    nodes: Vec<Option<T>>,
+    page_info: PageInfo,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+/// A list that GitHub gives a page at a time.
+pub struct Listing {
+    /// The type that has the list.
+    pub owner: &'static str,
+    pub field: &'static str,
+    pub arguments: String,
+    pub item: String,
+}
+
+impl Listing {
+    pub fn first_page(&self) -> String {
+        self.page("")
+    }
+
+    fn page(&self, more: &str) -> String {
+        format!("{}({}{more}) {{ {PAGE} nodes {{ {} }} }}", self.field, self.arguments, self.item)
+    }
+}
+
+impl GitHub {
+    pub fn new(project: &Project, config: &PullConfig, latch: Option<&Latch>) -> Result<Self> {
+        Self::at(project, Address::find(&project.git(), config)?, config, latch)
+    }
+
+    pub fn at(project: &Project, address: Address, config: &PullConfig, latch: Option<&Latch>) -> Result<Self> {
+        Ok(Self { gh: Gh::new(&address.host, project.common_dir(), latch)?, address, bots: config.bots.clone() })
+    }
+
+    /// Asks for fields of the repository. `declared` lists more variables, each after a comma.
+    pub fn repository<T: DeserializeOwned>(&self, declared: &str, fields: &str, mut variables: Value) -> Result<T> {
+        (variables["owner"], variables["name"]) = (json!(self.address.owner), json!(self.address.name));
+        let query = format!(
+            "query($owner: String!, $name: String!{declared}) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        );
+        part(self.gh.graphql(&query, variables)?, "/repository")
+    }
+
+    /// Runs one mutation, and returns the `fields` of its result.
+    pub fn mutate(&self, name: &str, input: Value, fields: &str) -> Result<Value> {
+        let kind = format!("{}{}Input", name[..1].to_uppercase(), &name[1..]);
+        let query = format!("mutation($input: {kind}!) {{ result: {name}(input: $input) {{ {fields} }} }}");
+        part(self.gh.graphql(&query, json!({"input": input}))?, "/result")
+    }
+
+    pub fn change(&self, name: &str, input: Value) -> Result<()> {
+        self.mutate(name, input, "clientMutationId").map(drop)
+    }
+
+    /// The items of a page and of all that follow it. `id` is that of the list's owner.
+    pub fn all<T: DeserializeOwned>(&self, id: &str, listing: &Listing, mut page: Page<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        loop {
+            items.extend(page.nodes.into_iter().flatten());
+            let Some(cursor) = page.page_info.end_cursor.filter(|_| page.page_info.has_next_page) else {
+                return Ok(items);
+            };
+            let (owner, next) = (listing.owner, listing.page(", after: $after"));
+            let query =
+                format!("query($id: ID!, $after: String) {{ node(id: $id) {{ ... on {owner} {{ page: {next} }} }} }}");
+            page = part(self.gh.graphql(&query, json!({"id": id, "after": cursor}))?, "/node/page")?;
+        }
+    }
+
+    /// Whether what the author writes may reach an agent. Being a member of the organisation is not enough.
+    pub fn trusts(&self, author: Option<&Author>) -> Result<bool> {
+        let Some(author) = author else { return Ok(false) };
+        if author.is_bot() {
+            return Ok(self.bots.iter().any(|bot| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(&author.login)));
+        }
+        let fields = "collaborators(login: $login, first: 1) { edges { permission node { login } } }";
+        let answer: Value = self.repository(", $login: String!", fields, json!({"login": author.login}))?;
+        let edge = &answer["collaborators"]["edges"][0];
+        let may_write = matches!(edge["permission"].as_str(), Some("WRITE" | "MAINTAIN" | "ADMIN"));
+        Ok(may_write && edge["node"]["login"] == author.login.as_str())
+    }
+
+    pub fn viewer(&self) -> Result<String> {
+        part(self.gh.graphql("query { viewer { id } }", json!({}))?, "/viewer/id")
+    }
+
+    pub fn summary(&self, number: u32) -> Result<Summary> {
+        let fields = format!("pullRequest(number: $number) {{ {SUMMARY} }}");
+        part(self.repository(", $number: Int!", &fields, json!({"number": number}))?, "/pullRequest")
+    }
+
+    /// The pull request that is open for the branch, or else the one with the marker, or else a new draft.
+    pub fn find_or_open(
+        &self,
+        branch: &Branch,
+        base: &Branch,
+        title: &str,
+        body: &str,
+        marker: &str,
+    ) -> Result<Summary> {
+        let newest = "first: 100, orderBy: {field: CREATED_AT, direction: DESC}";
+        let fields = format!("id pullRequests(headRefName: $branch, {newest}) {{ nodes {{ {SUMMARY} }} }}");
+        let answer: Value = self.repository(", $branch: String!", &fields, json!({"branch": branch}))?;
+        let mut input = json!({
+            "repositoryId": answer["id"], "headRefName": branch, "baseRefName": base, "title": title,
+            "body": format!("{body}\n\n{marker}"), "draft": true,
+        });
+        let known: Vec<Summary> = part(answer, "/pullRequests/nodes")?;
+        let is_ours =
+            |pull: &Summary| !pull.is_cross_repository && (pull.state == State::Open || pull.body.contains(marker));
+        if let Some(pull) = known.into_iter().filter(is_ours).min_by_key(|pull| pull.state != State::Open) {
+            return Ok(pull);
+        }
+        let create =
+            |input: &Value| self.mutate("createPullRequest", input.clone(), &format!("pullRequest {{ {SUMMARY} }}"));
+        let created = create(&input).or_else(|error| match error.downcast_ref() {
+            Some(Trouble::Refused(why)) if why.contains("Draft pull requests are not supported") => {
+                input["draft"] = json!(false);
+                create(&input)
+            }
+            _ => Err(error),
+        });
+        part(created?, "/pullRequest")
+    }
+
+    /// By the first method that the repository allows, and only if the branch is still at `head`.
+    pub fn merge(&self, id: &str, head: &CommitId) -> Result<()> {
+        let allowed: Value = self.repository("", "SQUASH: squashMergeAllowed MERGE: mergeCommitAllowed", json!({}))?;
+        let method = ["SQUASH", "MERGE"].into_iter().find(|method| allowed[method] == true).unwrap_or("REBASE");
+        self.change("mergePullRequest", json!({"pullRequestId": id, "expectedHeadOid": head, "mergeMethod": method}))
+    }
+
+    pub fn log_of(&self, job: Job) -> Result<String> {
+        self.actions("GET", &format!("jobs/{}/logs", job.id))
+    }
+
+    pub fn rerun(&self, run: u64) -> Result<()> {
+        self.actions("POST", &format!("runs/{run}/rerun-failed-jobs")).map(drop)
+    }
+
+    fn actions(&self, method: &str, path: &str) -> Result<String> {
+        self.gh.rest(method, &format!("repos/{}/{}/actions/{path}", self.address.owner, self.address.name))
+    }
+}
+
+/// The part of an answer at a JSON pointer.
+pub fn part<T: DeserializeOwned>(mut answer: Value, pointer: &str) -> Result<T> {
+    let part = answer.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+    serde_path_to_error::deserialize(part).with_context(|| format!("cannot read {pointer} in GitHub's answer"))
+}
