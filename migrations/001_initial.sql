@@ -155,3 +155,6 @@ CREATE TABLE green (tree TEXT, commands TEXT, PRIMARY KEY (tree, commands)) WITH
 
 -- The pull requests of tasks that have not landed. `moving` says that one will get further unaided.
 CREATE TABLE pulls (task INTEGER PRIMARY KEY, moving INTEGER NOT NULL, record TEXT NOT NULL);
+
+-- The issues that are claimed in a tracker, until they have been closed or given back.
+CREATE TABLE tickets (task INTEGER PRIMARY KEY, issue TEXT NOT NULL, failed INTEGER NOT NULL);

@@ -26,4 +26,5 @@ pub mod store;
 pub mod sys;
 pub mod team;
 pub mod ui;
+pub mod tracker;
 pub mod worker;

@@ -16,15 +16,19 @@ use crate::model::scope::Scope;
 use crate::store::Store;
 use crate::team::sling::{self, Subject, Wishes};
 use crate::team::{self, task};
+use crate::tracker::take;
 
 #[derive(Args)]
 pub struct Sling {
-    /// What to do, in more than one word; or the id of a task to start or to take up again
-    #[arg(required_unless_present = "from")]
+    /// What to do, in more than one word; or the id of a task to start or to take up again; or an issue, as gh:12 or sd:ID
+    #[arg(required_unless_present_any = ["from", "ready"])]
     task: Option<String>,
     /// A Markdown list with one task for each item
     #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "name"])]
     from: Option<PathBuf>,
+    /// Take every task and issue that is unblocked, and what waits only for those
+    #[arg(long, conflicts_with_all = ["task", "from", "name", "spec", "workflow"])]
+    ready: bool,
     /// The role: builder (the default), scout, reviewer, lead, or one of your own
     #[arg(long, short, value_name = "ROLE")]
     capability: Option<String>,
@@ -80,7 +84,8 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         crate::sys::tmux::require()?;
     }
     let store = &project.store;
-    let subjects = subjects(store, &args)?;
+    let issue = args.task.as_deref().map(|word| take::issue_named(&project, word)).transpose()?.flatten();
+    let subjects = if args.ready || issue.is_some() { Vec::new() } else { subjects(store, &args)? };
     let wishes = Wishes {
         capability: args.capability.map(Capability::new),
         name: args.name.map(|name| name.parse()).transpose()?,
@@ -100,12 +105,23 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes)? {
         return workflow::sling(global, &mut project, &name, &subjects, &wishes, args.from.is_some());
     }
-    let slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
+    let (mut slung, mut outcome) = (Vec::new(), Ok(()));
+    if args.ready {
+        outcome = take::ready(&mut project, &wishes, &mut slung);
+    } else if let Some(issue) = issue {
+        let spec = args.spec.as_deref().map(input::file).transpose()?;
+        slung.push(take::one(&mut project, &issue, spec.as_deref(), &wishes)?);
+    } else {
+        slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
+    }
+    if slung.is_empty() {
+        return outcome.and_then(|()| global.say(&json!({ "tasks": [] }), "Nothing is ready."));
+    }
     let started = control::ensure_running(&project);
 
     let notes: std::collections::BTreeSet<_> = slung.iter().flat_map(|one| &one.notes).collect();
     notes.into_iter().for_each(|note| output::note(note));
-    let data = if args.from.is_some() { json!({ "tasks": slung }) } else { json!(slung[0]) };
+    let data = if args.from.is_some() || args.ready { json!({ "tasks": slung }) } else { json!(slung[0]) };
     global.print(&data, |page| {
         for one in &slung {
             page.line(format!(
@@ -116,7 +132,8 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     })?;
     started.map_err(|error| {
         failure(format!("the task is stored, but {}", describe(&error)), "`sw coordinator start` starts it")
-    })
+    })?;
+    outcome
 }
 
 fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {

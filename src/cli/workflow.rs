@@ -23,6 +23,7 @@ pub fn choose(
 ) -> Result<Option<String>> {
     let obstacles = [
         (subjects.iter().any(|subject| matches!(subject, Subject::Existing(..))), "a task that exists"),
+        (subjects.is_empty(), "an issue or --ready"),
         (wishes.capability.is_some(), "--capability"),
         (wishes.name.is_some(), "--name"),
         (wishes.complexity.is_some(), "--complexity"),

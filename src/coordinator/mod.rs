@@ -50,6 +50,7 @@ struct Coordinator {
     janitor: janitor::Janitor,
     queue: JoinHandle<()>,
     forge: outpost::Outpost,
+    tracker: outpost::Outpost,
     awake: Option<KeepAwake>,
     has_worked: bool,
 }
@@ -72,6 +73,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     let janitor = janitor::Janitor::start(&project, &latch);
     let queue = background(&project, &latch, crate::merge::serve);
     let forge = outpost::Outpost::start(&project, &latch, crate::forge::serve);
+    let tracker = outpost::Outpost::start(&project, &latch, crate::tracker::serve);
     let runners = Runners::new(&project, bell.waker())?;
     let mut coordinator = Coordinator {
         project: project.relaxed()?,
@@ -81,6 +83,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
         janitor,
         queue,
         forge,
+        tracker,
         awake: None,
         has_worked: false,
     };
@@ -122,6 +125,9 @@ impl Coordinator {
         if project.store.has_pulls()? {
             self.forge.wake();
         }
+        if !project.store.closing_tickets()?.is_empty() {
+            self.tracker.wake();
+        }
         announce::needs_you(project, &rest.snapshot)?;
         announce::trouble_to_monitor(project)?;
         if rest.is_busy() {
@@ -160,6 +166,7 @@ impl Coordinator {
             tracing::error!("the merge queue panicked");
         }
         self.forge.finish();
+        self.tracker.finish();
         control::suspend_workers(&self.project)?;
         self.janitor.finish();
         Ok(())

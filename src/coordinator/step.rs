@@ -144,7 +144,11 @@ pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> 
             runs,
             pauses: store.pauses()?,
             questions: store.open_questions()?,
-            landing: moving.filter_map(|landing| landing.request.task).chain(store.moving_pulls()?).collect(),
+            landing: moving
+                .filter_map(|landing| landing.request.task)
+                .chain(store.moving_pulls()?)
+                .chain(store.closing_tickets()?)
+                .collect(),
             tidying: store.slots_in(SlotState::Returned)?.into_iter().filter_map(|(_, task)| task).collect(),
         })
     })

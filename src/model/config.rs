@@ -49,6 +49,7 @@ pub struct Config {
     pub merge: MergeConfig,
     #[serde(deserialize_with = "section")]
     pub pr: super::pull::PullConfig,
+    pub tracker: super::ticket::TrackerConfig,
     pub watchdog: WatchdogConfig,
     #[serde(deserialize_with = "section")]
     pub budget: BudgetConfig,
@@ -90,6 +91,7 @@ impl Default for Config {
             worktree: WorktreeConfig::default(),
             merge: MergeConfig::default(),
             pr: super::pull::PullConfig::default(),
+            tracker: super::ticket::TrackerConfig::default(),
             watchdog: WatchdogConfig::default(),
             budget: BudgetConfig::default(),
             sandbox: SandboxConfig::default(),

@@ -19,6 +19,7 @@ pub mod scope;
 pub mod task;
 pub mod template;
 pub mod text;
+pub mod ticket;
 pub mod time;
 pub mod turn;
 pub mod usage;

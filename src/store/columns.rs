@@ -13,6 +13,7 @@ use crate::model::note::{Labels, NoteState};
 use crate::model::pull::Pull;
 use crate::model::run::{Member, RunId, Spec, Terms};
 use crate::model::task::TaskState;
+use crate::model::ticket::IssueId;
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Outcome};
 
@@ -43,7 +44,7 @@ columns!(
 );
 
 columns!(
-    Cause, Course, Interrupt, Labels, Member, Orders, Outcome, Progress, Pull, Request, Spec, Terms
+    Cause, Course, Interrupt, IssueId, Labels, Member, Orders, Outcome, Progress, Pull, Request, Spec, Terms
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );

@@ -16,6 +16,7 @@ mod runs;
 mod slots;
 mod spending;
 mod tasks;
+mod tickets;
 mod turns;
 mod views;
 

@@ -39,6 +39,7 @@ mod runtimes;
 mod support;
 mod team;
 mod tmux;
+mod trackers;
 mod waking;
 mod watchdog;
 mod web;

@@ -58,6 +58,7 @@ const repository = register("Repository", {
   pullRequest: ({ number }: Fields) => numbered(pulls, number),
   pullRequests: ({ headRefName }: Fields) => ({ nodes: pulls.filter((pull) => pull.headRefName === headRefName) }),
   issue: ({ number }: Fields) => numbered(issues, number),
+  issueOrPullRequest: ({ number }: Fields) => numbered<Issue | Pull>([...issues, ...pulls], number),
   issues: ({ states, labels, first, after }: Fields) =>
     page(issues.filter((it) => (!states || states.includes(it.state)) && (!labels || labels.includes(it.label))), { first, after }),
 });

@@ -1,0 +1,135 @@
+//! Slinging issues: from the real `sd`, from GitHub through the real `gh`, and from the built-in list.
+
+use serde_json::{Value, json};
+
+use crate::support::World;
+use crate::support::github::{self, GitHub};
+
+const WRITE_A_FILE: &str = "echo $SW_TASK > $SW_TASK";
+
+fn with_sd() -> World {
+    let mut world = World::new();
+    world.prepend_path(&github::modules().join(".bin")).set("DO_NOT_TRACK", "1");
+    world.sh("sd init").ok();
+    world.script("any", WRITE_A_FILE);
+    world
+}
+
+fn create(world: &World, options: &str) -> String {
+    world.sh(&format!("sd create --json {options}")).json()["id"].as_str().unwrap().to_owned()
+}
+
+fn show(world: &World, id: &str) -> Value {
+    world.sh(&format!("sd show {id} --json")).json()["issue"].take()
+}
+
+fn titles(slung: &Value, world: &World) -> Vec<String> {
+    let title = |one: &Value| world.task(one["task"].as_str().unwrap())["title"].as_str().unwrap().to_owned();
+    slung["tasks"].as_array().unwrap().iter().map(title).collect()
+}
+
+#[test]
+fn an_sd_issue_is_claimed_and_is_closed_only_when_its_work_has_landed() {
+    let world = with_sd();
+    let id = create(&world, "--title 'Add a flag' --description '$(touch pwned) --verbose'");
+    let name = format!("sd:{id}");
+    world.sw(["sling", &name, "--capability", "nobody"]).fails("nobody");
+    world.sw(["sling", "sd:nothing"]).fails("not found");
+    world.sw(["sling", "sd:--help"]).fails("sd: ");
+    world.sw(["sling", &name, "--name", "ada"]).ok();
+    world.sw(["sling", &name]).fails("has been slung already, as t-1");
+    world.wait(0);
+    assert!(world.input("ada", 1).contains("$(touch pwned) --verbose"));
+    assert_eq!(show(&world, &id)["status"], "in_progress");
+
+    // The tracker is out of order when the work lands.
+    world.sh("mv .seeds ../seeds").ok();
+    world.sw(["merge", "ada"]).ok();
+    world.wait(0);
+    assert!(world.log().contains("could not be closed"), "{}", world.log());
+    world.sh("mv ../seeds .seeds; sw coordinator stop; sw coordinator start").ok();
+    world.until("the issue is closed", || world.log().contains(&format!("{name} is closed")));
+    assert_eq!(show(&world, &id)["closeReason"], format!("Landed on trunk as {}.", world.git(["rev-parse", "trunk"])));
+    world.sw(["sling", &name]).fails("is closed");
+}
+
+#[test]
+fn ready_takes_what_is_unblocked_with_what_waits_only_for_that() {
+    let world = with_sd();
+    world.config("tracker: {kind: sd}\n");
+    let [second, first, taken, stuck] =
+        ["second", "first", "taken", "stuck"].map(|title| create(&world, &format!("--title {title}")));
+    create(&world, "--title heading --type epic");
+    world
+        .sh(&format!(
+            "sd dep add {second} {first} && sd dep add {stuck} {taken} && sd update {taken} --status in_progress"
+        ))
+        .ok();
+    world.sw(["sling", &stuck]).fails(&format!("is blocked by sd:{taken}"));
+    world.sw(["sling", &taken]).fails("is claimed");
+    world.sw(["task", "add", "built in"]).ok();
+    let slung = world.sw(["sling", "--ready", "--json"]).json();
+    assert_eq!(titles(&slung, &world), ["built in", "first", "second"]);
+    assert_eq!(world.task("t-3")["after"], json!(["t-2"]));
+    world.wait(0);
+    world.sw(["merge", "t-2"]).ok();
+    world.sw(["drop", "t-3"]).ok();
+    world.wait(0);
+    assert_eq!([first, second].map(|id| show(&world, &id)["status"].take()), ["closed", "open"]);
+}
+
+#[test]
+fn ready_needs_no_tracker_and_leaves_groups_and_what_is_behind_a_dropped_task() {
+    let world = World::new();
+    world.script("any", &format!("test $SW_TASK != t-3 || test -e t-2; {WRITE_A_FILE}"));
+    world.sw(["sling", "--ready"]).ok().says("Nothing is ready");
+    let script = "sw task add group; sw task add one --parent t-1; sw task add two --after t-2
+                  sw task add dropped; sw task add behind --after t-4; sw drop t-4";
+    world.sh(script).ok();
+    world.sw(["task", "add", "late", "--after", "t-4"]);
+    let slung = world.sw(["sling", "--ready", "--land", "--json"]).json();
+    assert_eq!(titles(&slung, &world), ["one", "two"]);
+    world.wait(0);
+    assert_eq!(world.read("t-3"), "t-3\n");
+}
+
+#[test]
+fn a_github_issue_is_assigned_and_is_closed_when_its_pull_request_has_merged() {
+    let mut world = World::new();
+    let github = GitHub::join(&mut world);
+    world
+        .config("pr: {enabled: true, poll: 150ms, settle: 1ms}\ntracker: {kind: github}\n")
+        .script("any", WRITE_A_FILE);
+    let comments = json!([["stranger", "intruder"], ["reader", "intruder"], ["writer", "Mind the docs."]]);
+    for issue in [
+        json!({"title": "by name", "by": "stranger", "comments": comments}),
+        json!({"title": "second", "by": "me", "label": "sw", "body": "Blocked by #104"}),
+        json!({"title": "from outside", "by": "stranger", "label": "sw"}),
+        json!({"title": "taken", "by": "me", "label": "sw", "assigned": ["writer"]}),
+        json!({"title": "first", "by": "writer", "label": "sw"}),
+        json!({"title": "unlabelled", "by": "me"}),
+    ] {
+        github.order("issue", issue);
+    }
+    let issue = |place: usize| github.look()["issues"][place].take();
+    world
+        .sw(["sling", "http://github.localhost/acme/other/issues/100"])
+        .fails("is not an issue of github.localhost/acme/app");
+    world.sw(["sling", "#103"]).fails("#103 is claimed");
+    world.sw(["sling", "http://github.localhost/acme/app/issues/100", "--name", "ada"]).ok();
+    world.wait(0);
+    let prompt = world.input("ada", 1);
+    assert!(prompt.contains("Mind the docs.") && !prompt.contains("intruder"), "{prompt}");
+    assert_eq!((issue(0)["state"].take(), issue(0)["assigned"].take()), (json!("OPEN"), json!(["me"])));
+    world.sw(["merge", "ada"]).ok();
+    world.wait(0);
+    assert_eq!(issue(0)["state"], "CLOSED");
+
+    let slung = world.sw(["sling", "--ready", "--no-pr", "--json"]).json();
+    assert_eq!(titles(&slung, &world), ["first", "second"]);
+    assert_eq!(world.task("t-3")["after"], json!(["t-2"]));
+    world.wait(0);
+    world.sw(["drop", "t-3"]).ok();
+    world.wait(0);
+    assert_eq!((issue(1)["state"].take(), issue(1)["assigned"].take()), (json!("OPEN"), json!([])));
+}
