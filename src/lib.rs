@@ -18,6 +18,7 @@ pub mod notes;
 pub mod ontology;
 pub mod panel;
 pub mod project;
+pub mod projects;
 pub mod report;
 pub mod run;
 pub mod runtime;

@@ -28,7 +28,7 @@ const CHECK_LIMIT: usize = 64 << 20;
 pub enum Command {
     /// Send a message
     Send {
-        /// An agent, a task, `human`, `coordinator`, or a group such as @all or @builders
+        /// An agent, a task, `human`, `coordinator`, a group such as @all or @builders, or REPO:NAME
         #[arg(long)]
         to: String,
         #[arg(long = "type", value_name = "TYPE", default_value = "status", value_parser = input::one_of::<MessageType>())]

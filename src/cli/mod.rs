@@ -103,7 +103,7 @@ enum Command {
     /// Start a node again with all that follows it, or every failed node of a run
     Rewind(review::Verdict),
     /// Show the agents, the tasks, the merge queue and what needs you
-    Status,
+    Status(status::Scope),
     /// Watch and steer the swarm in the terminal
     Dashboard(views::Dashboard),
     /// Watch and steer the swarm in a browser
@@ -258,7 +258,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Approve(args) => review::approve(global, &args),
         Command::Reject(args) => review::reject(global, &args).map(success),
         Command::Rewind(args) => review::rewind(global, &args).map(success),
-        Command::Status => status::status(global).map(success),
+        Command::Status(scope) => status::status(global, &scope).map(success),
         Command::Dashboard(args) => views::dashboard(global, &args).map(success),
         Command::Serve(args) => views::serve(global, &args).map(success),
         Command::Inspect(args) => views::inspect(global, &args).map(success),

@@ -49,7 +49,7 @@ pub struct Sling {
     /// A file with the details of the task, or - for stdin
     #[arg(long, value_name = "FILE")]
     spec: Option<PathBuf>,
-    /// Start when this task is done, on top of its work, and land after it
+    /// Start when this task is done, on top of its work, and land after it; or when REPO:TASK has landed
     #[arg(long, value_name = "TASK", value_delimiter = ',')]
     after: Vec<String>,
     /// Add it to this lead's children, or to this group
@@ -86,13 +86,15 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     let store = &project.store;
     let issue = args.task.as_deref().map(|word| take::issue_named(&project, word)).transpose()?.flatten();
     let subjects = if args.ready || issue.is_some() { Vec::new() } else { subjects(store, &args)? };
+    let (after, awaits) = crate::projects::after::resolve(&project, &args.after)?;
     let wishes = Wishes {
         capability: args.capability.map(Capability::new),
         name: args.name.map(|name| name.parse()).transpose()?,
         route: Route { runtime: args.runtime.map(RuntimeName::new), model: args.model },
         complexity: args.complexity,
         files: Scope::new(&args.files)?,
-        after: task::resolve_all(store, &args.after)?,
+        after,
+        awaits,
         parent: args.parent.map(|parent| store.find_task(&parent)).transpose()?.map(|parent| parent.id),
         into: args.into.map(Branch::new),
         land: args.land,

@@ -43,8 +43,33 @@ pub fn overview(global: &Global) -> Result<()> {
     news.map_or(Ok(()), |_| act::catch_up(&project.store))
 }
 
-pub fn status(global: &Global) -> Result<()> {
+#[derive(Args)]
+pub struct Scope {
+    /// Every repository in use, from any folder
+    #[arg(long)]
+    all_projects: bool,
+}
+
+fn all_projects(global: &Global) -> Result<()> {
+    const ENDED_SHOWN: usize = 3;
+    let projects = crate::projects::overview::statuses()?;
+    global.print(&json!({ "projects": projects }), |page| {
+        for project in &projects {
+            page.heading(&format!("== {}: {}", project.name, project.path.display()));
+            project.status.iter().for_each(|status| describe(page, status, ENDED_SHOWN));
+            project.error.iter().for_each(|error| _ = page.indented(error));
+        }
+        if projects.is_empty() {
+            page.line("No repository is in use yet.");
+        }
+    })
+}
+
+pub fn status(global: &Global, scope: &Scope) -> Result<()> {
     const ENDED_SHOWN: usize = 20;
+    if scope.all_projects {
+        return all_projects(global);
+    }
     let status = status::status(&global.project()?)?;
     global.print(&status, |page| describe(page, &status, ENDED_SHOWN))
 }

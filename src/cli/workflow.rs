@@ -28,7 +28,7 @@ pub fn choose(
         (wishes.name.is_some(), "--name"),
         (wishes.complexity.is_some(), "--complexity"),
         (!wishes.files.patterns().is_empty(), "--files"),
-        (!wishes.after.is_empty(), "--after"),
+        (!wishes.after.is_empty() || !wishes.awaits.is_empty(), "--after"),
         (wishes.parent.is_some(), "--parent"),
         (wishes.tmux, "--tmux"),
     ];

@@ -20,6 +20,7 @@ use self::runners::Runners;
 use crate::model::event::EventKind;
 use crate::model::time::Moment;
 use crate::project::Project;
+use crate::projects;
 use crate::schedule::Dispatch;
 use crate::store::{Bell, SlotState};
 use crate::sys::awake::KeepAwake;
@@ -64,6 +65,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
         // Whoever started it was killed before it could write this.
         std::fs::write(control::lock_path(&project), std::process::id().to_string())?;
     }
+    projects::register(&project)?;
     project.store.write(|tx| {
         tx.lift_open_ended_pauses()?;
         tx.log(None, EventKind::Coordinator, "started")
@@ -115,6 +117,8 @@ impl Coordinator {
     /// Returns how long it may sleep.
     fn step(&mut self) -> Result<Option<Duration>> {
         let project = &self.project;
+        projects::relay::carry_waiting(project)?;
+        let awaited = projects::after::look(project)?;
         let has_room = project.full_disk().is_none();
         let dispatch = if has_room { Dispatch::Allowed } else { Dispatch::Withheld };
         let rest = step::advance(project, dispatch, |turn, lock| self.runners.start(&turn, lock))?;
@@ -122,6 +126,7 @@ impl Coordinator {
         if !rest.snapshot.tidying.is_empty() || self.janitor.is_due() {
             self.janitor.wake();
         }
+        self.bell.overhear(projects::bells_that_matter(project, &rest.snapshot, awaited)?);
         if project.store.has_pulls()? {
             self.forge.wake();
         }

@@ -26,7 +26,8 @@ use crate::run::staff::Staff;
 use crate::schedule::{self, Dispatch, Limits, Snapshot, outlook};
 use crate::store::{Store, Tx};
 
-const LIMITS: Limits = Limits { max_workers: 3, restarts: 2, gate_retries: 2, auto_merge: true };
+const LIMITS: Limits =
+    Limits { max_workers_overall: None, max_workers: 3, restarts: 2, gate_retries: 2, auto_merge: true };
 const ITEMS: &str = "```json\n[{\"id\": \"a\", \"with\": {\"task\": \"x\", \"guidance\": \"y\"}}]\n```";
 
 struct World {

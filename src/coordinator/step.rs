@@ -16,6 +16,7 @@ use crate::model::task::{Dependency, TaskState};
 use crate::model::time::Moment;
 use crate::model::turn::Turn;
 use crate::project::{Project, config};
+use crate::projects::limits;
 use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot};
 use crate::store::{SlotState, Store, Tx};
 use crate::sys::environment::redact;
@@ -51,8 +52,9 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
             let queue_is_moving = store.queue()?.iter().any(|landing| landing.state.is_moving());
             return Ok(Rest { snapshot: seen, deadline: plan.deadline, queue_is_moving });
         }
+        let alone = limits::applies(&seen).then(limits::take_turn).transpose()?;
         let (effects, locks) = store.write(|tx| {
-            let is_stale = tx.version_seen()? != version;
+            let is_stale = alone.is_some() || tx.version_seen()? != version;
             let plan = if is_stale { decide(&snapshot(project)?, dispatch) } else { plan };
             let effects = commit(tx, project.state_dir(), plan)?;
             // Locked before anyone can see the turn, so that nobody takes it for one whose runner has died.
@@ -60,6 +62,7 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
             let locks = locks.collect::<Result<Vec<_>>>()?;
             Ok((effects, locks))
         })?;
+        drop(alone);
         effects.turns.into_iter().zip(locks).for_each(|(turn, lock)| start(turn, lock));
         effects.interrupted.iter().for_each(|turn| _ = Latch::set_at(&project.turn_latch(turn.id)));
         effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
@@ -85,7 +88,12 @@ pub fn keep_books(project: &Project) -> Result<()> {
 
 pub fn snapshot(project: &Project) -> Result<Snapshot> {
     // A config that cannot be read is reported by the task's runner.
-    gather(&project.store, |checkout| Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default())))
+    let mut snapshot =
+        gather(&project.store, |checkout| Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default())))?;
+    if limits::applies(&snapshot) {
+        snapshot.workers_elsewhere = limits::workers_elsewhere(project)?;
+    }
+    Ok(snapshot)
 }
 
 /// The live agents, and the first nodes of each run that are ready to start.
@@ -142,6 +150,7 @@ pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> 
         Ok(Snapshot {
             entries,
             runs,
+            workers_elsewhere: 0,
             pauses: store.pauses()?,
             questions: store.open_questions()?,
             landing: moving

@@ -79,13 +79,15 @@ pub fn reply(project: &mut Project, id: MessageId, from: AgentName, body: String
 
 fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Option<MessageId>) -> Result<Sent> {
     validate(letter)?;
+    let to = &crate::projects::relay::begin(project, to, letter)?;
     if !project.store.is_on_disk() {
         resolve(&project.store, to, letter)?;
         project.create()?;
     }
     let sent = project.store.write(|tx| {
         let recipients = resolve(tx, to, letter)?;
-        let is_to_agent = recipients.iter().any(|to| matches!(to, Recipient::Agent(_)));
+        let is_to_agent =
+            recipients.iter().any(|to| matches!(to, Recipient::Agent(_))) || AgentName::new(to).is_elsewhere();
         let hops = if is_to_agent { hops_of(tx, letter)? } else { 0 };
         if hops > HOP_LIMIT {
             return Ok(None);
@@ -108,7 +110,11 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
                     receive(tx, *agent, letter, answered.is_some())?
                 }
             };
-            sent.messages.push(Receipt { id: tx.insert_message(&to, letter, hops)?, to });
+            let id = tx.insert_message(&to, letter, hops)?;
+            if to.is_elsewhere() {
+                crate::projects::relay::keep(tx, id, letter)?;
+            }
+            sent.messages.push(Receipt { id, to });
         }
         if let Some(asker) = letter.kind.expects_answer().then(|| tx.agent_named(&letter.from)).transpose()?.flatten() {
             tx.update(asker.task, |asker| asker.progress.claim = None)?;
@@ -145,7 +151,7 @@ fn resolve(store: &Store, to: &str, letter: &Letter) -> Result<Vec<Recipient>> {
         return members(store, group, &letter.from);
     }
     let name = AgentName::new(to);
-    if name.is_human() {
+    if name.is_human() || name.is_elsewhere() {
         return Ok(vec![Recipient::Mailbox(name)]);
     }
     let agent = match to.parse() {

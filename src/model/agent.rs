@@ -54,6 +54,9 @@ pub struct Orders {
     pub resolves: Option<LandingId>,
     /// It starts from the remote, and lands by pull request.
     pub pull: Option<super::pull::Terms>,
+    /// The tasks of other repositories that have yet to land before it starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub awaits: Vec<super::elsewhere::Awaited>,
 }
 
 /// An agent CLI and the model that it is asked for.

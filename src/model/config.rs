@@ -54,6 +54,7 @@ pub struct Config {
     #[serde(deserialize_with = "section")]
     pub budget: BudgetConfig,
     #[serde(deserialize_with = "section")]
+    pub all_projects: super::elsewhere::SharedLimits,
     pub sandbox: SandboxConfig,
     pub notify: Option<String>,
     /// Chooses notes for workers, and the pack for a review.
@@ -94,6 +95,7 @@ impl Default for Config {
             tracker: super::ticket::TrackerConfig::default(),
             watchdog: WatchdogConfig::default(),
             budget: BudgetConfig::default(),
+            all_projects: super::elsewhere::SharedLimits::default(),
             sandbox: SandboxConfig::default(),
             notify: None,
             domain: None,

@@ -148,6 +148,11 @@ impl AgentName {
         self.0 == "human"
     }
 
+    /// Whether it is written `repo:name`.
+    pub fn is_elsewhere(&self) -> bool {
+        super::elsewhere::split(&self.0).is_some()
+    }
+
     /// Whether the name belongs to a mailbox or an agent that sw provides.
     pub fn is_reserved(&self) -> bool {
         ["human", "coordinator", "monitor", "sw"].iter().any(|name| self.0.eq_ignore_ascii_case(name))

@@ -3,6 +3,7 @@
 pub mod action;
 pub mod agent;
 pub mod config;
+pub mod elsewhere;
 pub mod event;
 pub mod failure;
 pub mod graph;

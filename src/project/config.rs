@@ -24,6 +24,9 @@ pub fn load(checkout: &Checkout) -> Result<Config> {
         let text = files::read_text(&path)?;
         if let Some(config) = yaml::parse::<Config>(&path, &text)? {
             check(&config, &path)?;
+            if path == path_in(&checkout.path) && text.contains("all_projects") {
+                require_no_shared_limits(&path, &text)?;
+            }
             layers.push((config, path, text));
         }
     }
@@ -35,6 +38,14 @@ pub fn load(checkout: &Checkout) -> Result<Config> {
         }
         (only, _) => Ok(only.map(|(config, ..)| config).unwrap_or_default()),
     }
+}
+
+fn require_no_shared_limits(path: &Path, text: &str) -> Result<()> {
+    if yaml::parse::<Value>(path, text)?.is_none_or(|written| written.get("all_projects").is_none()) {
+        return Ok(());
+    }
+    let message = format!("{}: `all_projects` belongs in your own config, not in a repository's", path.display());
+    Err(failure(message, format!("move it to {}", user_config_dir()?.join("config.yaml").display())))
 }
 
 /// Takes from `upper` the keys that its file spells out, and none of its defaults.

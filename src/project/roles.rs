@@ -29,6 +29,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("lens-structure", include_str!("../../agents/lens-structure.md")),
     ("merger", include_str!("../../agents/merger.md")),
     ("monitor", include_str!("../../agents/monitor.md")),
+    ("orchestrator", include_str!("../../agents/orchestrator.md")),
     ("reviewer", include_str!("../../agents/reviewer.md")),
     ("scout", include_str!("../../agents/scout.md")),
 ];

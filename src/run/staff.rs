@@ -56,6 +56,7 @@ impl<'a> Staff<'a> {
             budget_usd: None,
             resolves: None,
             pull: None,
+            awaits: Vec::new(),
         };
         let Some(agent) = node.agent() else { return Ok(orders) };
         if let Some(name) = &agent.capability {

@@ -11,7 +11,7 @@ use crate::model::time::Moment;
 use crate::model::turn::Pause;
 
 /// A person is waiting on these, so they never queue behind workers.
-fn counts_as_worker(agent: &Agent) -> bool {
+pub fn counts_as_worker(agent: &Agent) -> bool {
     agent.orders.access != Access::Resident && !agent.progress.attached
 }
 
@@ -40,6 +40,8 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
         let rival = || files.as_ref().and_then(|(_, own)| claimed.iter().find(|(_, other)| other.overlaps(own)));
         if let Some(why) = waits_for(unmet).filter(|_| agent.progress.base.is_none()) {
             agent.enter(TaskState::Pending, Some(why));
+        } else if let Some(awaited) = agent.orders.awaits.first() {
+            agent.enter(TaskState::Pending, Some(awaited.reason()));
         } else if let Some(time) = agent.progress.not_before.filter(|time| *time > now) {
             plan.look_again_at(time);
             claimed.extend(files);
@@ -50,6 +52,14 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             agent.enter(
                 TaskState::Pending,
                 Some(format!("waits for a free slot (max_workers is {})", limits.max_workers)),
+            );
+        } else if let Some(limit) = limits
+            .max_workers_overall
+            .filter(|limit| counts_as_worker(agent) && workers + state.workers_elsewhere >= *limit)
+        {
+            agent.enter(
+                TaskState::Pending,
+                Some(format!("waits for a free slot (all_projects.max_workers is {limit})")),
             );
         } else if let Some((rival, _)) = rival() {
             agent.enter(TaskState::Pending, Some(format!("waits for {rival}, whose files overlap its own")));

@@ -22,7 +22,7 @@ pub(super) fn review(state: &mut Snapshot) {
         if entry.has_waking_mail {
             entry.agent.queue(Cause::Mail);
         } else if let Some(question) = entry.open_question(&state.questions) {
-            let (state, reason) = asking(question, may_answer.contains(&question.to));
+            let (state, reason) = asking(question, question.to.is_elsewhere() || may_answer.contains(&question.to));
             entry.agent.enter(state, Some(reason));
         } else if !about_to_hear.contains(&entry.agent.task) {
             wait_for_the_rest(entry, &stranded);

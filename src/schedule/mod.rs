@@ -13,6 +13,7 @@ pub mod watchdog;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::dispatch::counts_as_worker;
 pub use self::nodes::Sequel;
 use crate::model::agent::{Agent, Engine};
 use crate::model::config::Config;
@@ -38,6 +39,8 @@ pub struct Snapshot {
     pub landing: HashSet<TaskId>,
     /// The tasks whose last worktree is still being saved.
     pub tidying: HashSet<TaskId>,
+    /// The turns under way in other repositories, if a limit over all of them makes that matter.
+    pub workers_elsewhere: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +64,7 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub max_workers: usize,
+    pub max_workers_overall: Option<usize>,
     pub restarts: u32,
     pub gate_retries: u32,
     pub auto_merge: bool,
@@ -70,6 +74,7 @@ impl From<&Config> for Limits {
     fn from(config: &Config) -> Self {
         Self {
             max_workers: config.max_workers.get() as usize,
+            max_workers_overall: config.all_projects.max_workers.map(|limit| limit.get() as usize),
             restarts: config.watchdog.restarts,
             gate_retries: config.gate_retries,
             auto_merge: config.merge.auto,

@@ -31,10 +31,13 @@ pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
                 Some(node) => !entry.waits_for_parents && !nodes::is_used_up(state.runs[&node.run]),
                 None => agent.progress.base.is_some() || entry.unmet.iter().all(is_on_its_way),
             };
-            can_start && agent.available_engine(needs_person).is_some()
+            can_start
+                && agent.orders.awaits.iter().all(|awaited| awaited.is_moving)
+                && agent.available_engine(needs_person).is_some()
         } else if agent.progress.listening {
             let asked = entry.open_question(&state.questions).and_then(|question| tasks_by_name.get(&question.to));
             entry.unfinished_children.iter().chain(asked).any(|task| moving.contains(task))
+                || entry.open_question(&state.questions).is_some_and(|question| question.to.is_elsewhere())
                 || (agent.progress.expects_mail && agent.state == TaskState::Waiting && !moving.is_empty())
         } else {
             entry.lands_by_itself() && entry.lands_after.iter().all(|task| moving.contains(task))

@@ -14,7 +14,8 @@ use crate::model::scope::Scope;
 use crate::model::task::TaskState;
 use crate::model::turn::Outcome;
 
-const LIMITS: Limits = Limits { max_workers: 3, restarts: 2, gate_retries: 2, auto_merge: false };
+const LIMITS: Limits =
+    Limits { max_workers_overall: None, max_workers: 3, restarts: 2, gate_retries: 2, auto_merge: false };
 
 struct World {
     agents: Vec<Agent>,
@@ -51,6 +52,7 @@ fn new_agent(index: usize, file: Option<u8>) -> Agent {
             budget_usd: None,
             resolves: None,
             pull: None,
+            awaits: Vec::new(),
         },
         progress: Progress { next: Some(Cause::Start), ..Progress::default() },
         node: None,

@@ -63,6 +63,10 @@ impl Store {
         self.rows(&format!("{SELECT} WHERE parent = ? AND agent IS NOT NULL ORDER BY id"), [parent], read)
     }
 
+    pub fn tasks_awaiting_elsewhere(&self) -> Result<Vec<TaskId>> {
+        self.values("SELECT id FROM tasks WHERE live AND state = 'pending' AND orders ->> 'awaits' IS NOT NULL", [])
+    }
+
     pub fn agent_names(&self) -> Result<Vec<AgentName>> {
         self.values("SELECT agent FROM tasks WHERE agent IS NOT NULL", [])
     }

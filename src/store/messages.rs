@@ -130,6 +130,12 @@ impl Store {
         let sql = "SELECT hops FROM messages WHERE recipient = ? AND read = 1 AND wakes ORDER BY id DESC LIMIT 1";
         Ok(self.row(sql, [agent], |row| row.get(0))?.unwrap_or(0))
     }
+
+    /// The mail for `repo:name` that has not been carried there. Oldest first.
+    pub fn outbox(&self) -> Result<Vec<Message>> {
+        let ids = self.values("SELECT id FROM messages WHERE instr(recipient, ':') AND NOT read ORDER BY id", [])?;
+        ids.into_iter().map(|id| self.message(id)).collect()
+    }
 }
 
 impl Tx<'_> {

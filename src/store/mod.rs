@@ -62,7 +62,7 @@ pub enum Bell {
 }
 
 impl Bell {
-    fn path(self, dir: &Path) -> PathBuf {
+    pub fn path(self, dir: &Path) -> PathBuf {
         dir.join(match self {
             Self::Work => "work.bell",
             Self::Any => "any.bell",
@@ -88,6 +88,8 @@ pub enum Setting {
     Intent,
     /// The last event that the monitor was told of.
     MonitorSeen,
+    /// Set while mail for another repository waits to be carried there.
+    Outbox,
 }
 
 /// Creates the file and its folder if need be.

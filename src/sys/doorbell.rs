@@ -35,7 +35,8 @@ impl Drop for Ring {
 pub struct Listener {
     rings: mpsc::Receiver<()>,
     waker: Waker,
-    _watcher: RecommendedWatcher,
+    watcher: RecommendedWatcher,
+    overheard: Vec<std::path::PathBuf>,
 }
 
 /// Rings one listener from inside its own process.
@@ -59,11 +60,25 @@ impl Listener {
         let waker = Waker(sender);
         let mut watcher = watcher(waker.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE)?;
         watcher.watch(bell, RecursiveMode::NonRecursive)?;
-        Ok(Self { rings, waker, _watcher: watcher })
+        Ok(Self { rings, waker, watcher, overheard: Vec::new() })
     }
 
     pub fn waker(&self) -> Waker {
         self.waker.clone()
+    }
+
+    /// Listens to these bells as well as its own, and to no others. One that is new rings once, for what was missed.
+    pub fn overhear(&mut self, bells: Vec<std::path::PathBuf>) {
+        for bell in self.overheard.extract_if(.., |bell| !bells.contains(bell)) {
+            // A bell that was deleted is no longer watched anyway.
+            let _ = self.watcher.unwatch(&bell);
+        }
+        for bell in bells {
+            if !self.overheard.contains(&bell) && self.watcher.watch(&bell, RecursiveMode::NonRecursive).is_ok() {
+                self.overheard.push(bell);
+                self.waker.wake();
+            }
+        }
     }
 
     /// Returns false if the time ran out first.

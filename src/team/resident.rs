@@ -63,6 +63,7 @@ pub fn tell_coordinator(project: &mut Project, kind: MessageType, text: &str, la
 
 /// Mails a resident's last words to the user, as the answer to each question of theirs that it has read and not answered.
 pub fn pass_on_reply(tx: &Tx, agent: &Agent, turn_started: Moment, reply: &str) -> Result<()> {
+    crate::projects::relay::answer_with(tx, &agent.name, reply)?;
     let mut threads = Vec::new();
     for question in tx.open_questions()?.iter().filter(|question| question.from.is_human() && question.to == agent.name)
     {

@@ -28,6 +28,7 @@ pub struct Wishes {
     pub complexity: Option<Complexity>,
     pub files: Scope,
     pub after: Vec<TaskId>,
+    pub awaits: Vec<crate::model::elsewhere::Awaited>,
     pub parent: Option<TaskId>,
     pub into: Option<Branch>,
     pub checkout: Option<Checkout>,
@@ -84,6 +85,7 @@ pub struct Prepared {
 pub fn sling(project: &mut Project, subjects: &[Subject], wishes: Wishes, by: Option<&Agent>) -> Result<Vec<Slung>> {
     let mut wishes = wishes;
     if let [Subject::Existing(task, more)] = subjects {
+        crate::projects::after::require_no_cycle(project, *task, &wishes.awaits)?;
         if let Some(agent) = project.store.agent_if_slung(*task)? {
             return Ok(vec![again(project, &agent, &wishes, more.as_deref())?]);
         }
@@ -250,6 +252,7 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
         budget_usd: wishes.budget_usd,
         resolves: wishes.resolves,
         pull: None,
+        awaits: wishes.awaits.clone(),
     };
     if collector.is_none() && orders.resolves.is_none() && orders.access != Access::Resident {
         orders.pull = crate::forge::requests::terms(project, &config, wishes.via, orders.land)?;
@@ -393,6 +396,7 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
     let mut orders = agent.orders.clone();
     orders.asked.model = wishes.route.model.clone().or(orders.asked.model.filter(|_| wishes.route.runtime.is_none()));
     orders.asked.runtime = wishes.route.runtime.clone().or(orders.asked.runtime);
+    orders.awaits.extend(wishes.awaits.iter().cloned());
     orders.complexity = wishes.complexity.or(orders.complexity);
     orders.budget_usd = wishes.budget_usd.or(orders.budget_usd);
     if !wishes.files.patterns().is_empty() {

@@ -99,6 +99,10 @@ pub fn wait(
     mut on_change: impl FnMut() -> Result<()>,
 ) -> Result<Waited> {
     let store = &project.store;
+    // The coordinator may not have seen yet what the last command did elsewhere.
+    if crate::mail::identity()?.is_human() {
+        crate::projects::after::look(project)?;
+    }
     let subjects =
         || if named.is_empty() { of_concern(store) } else { named.iter().map(|task| store.task(*task)).collect() };
     let finished = watch(project, Bell::Work, limit, || {

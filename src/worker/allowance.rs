@@ -28,5 +28,7 @@ pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
     let spent_usd = store.spent_on(&Moment::now().day())?;
     // Looking for a login reads files, and makes no difference until something has been spent.
     let on_subscription = spent_usd > 0.0 && credentials::on_subscription(shift.config, shift.runtime.adapter);
-    Ok(budget::remaining(&payers, Day { spent_usd, cap_usd: settings.day_cap(on_subscription) }))
+    let overall = crate::projects::limits::left_today(shift.project, shift.config)?;
+    let here = budget::remaining(&payers, Day { spent_usd, cap_usd: settings.day_cap(on_subscription) });
+    Ok(here.and_then(|here| Ok(here.min(overall?))))
 }

@@ -34,6 +34,7 @@ mod notes;
 mod ontology;
 mod panel;
 mod recovery;
+mod projects;
 mod repositories;
 mod runtimes;
 mod support;

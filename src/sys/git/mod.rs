@@ -167,7 +167,7 @@ impl Git {
         Ok(CommitId::new(signed.context("signing the commit failed")?))
     }
 
-    fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
+    pub fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message)
     }
