@@ -26,6 +26,6 @@ pub mod schedule;
 pub mod store;
 pub mod sys;
 pub mod team;
-pub mod ui;
 pub mod tracker;
+pub mod ui;
 pub mod worker;

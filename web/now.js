@@ -10,13 +10,13 @@ let filter = "";
 
 /** @type {Screen} */
 export async function now(board) {
-  if (board.rows.length === 0 && board.inbox.length === 0) {
+  if (board.rows.length === 0 && board.inbox.length === 0 && board.others.length === 0) {
     return empty("No tasks yet", h("p", {}, "Describe a change, and an agent starts on it in a worktree of its own."), button(board.sling, "", "primary"));
   }
   return h("div.now", {},
     headline(board),
     h("div.main", {}, h("div.inbox", {}, board.inbox.map((item) => inboxItem(item, true))), agents(board)),
-    h("aside", {}, board.queue.length > 0 && queue(board), latest(board)));
+    h("aside", {}, board.queue.length > 0 && queue(board), board.others.length > 0 && others(board), latest(board)));
 }
 
 /** @param {Board} board */
@@ -72,6 +72,14 @@ function queue(board) {
   return panel("Merge queue", h("small", {}, board.queue.length), h("ol.feed", {}, board.queue.map((entry) =>
     h("li", {}, h(`span.badge.${entry.state === "held" ? "held" : "landing"}`, {}, entry.state),
       h("span", {}, h("b", {}, entry.branch), ` → ${entry.target} `, entry.reason)))));
+}
+
+/** @param {Board} board */
+function others(board) {
+  return panel("Other repositories", h("small", {}, board.others.length), h("ol.feed", {}, board.others.flatMap((other) => [
+    h("li", { title: other.path }, h("span", {}, h("b", {}, other.name), ` ${other.summary}`, other.usd_today > 0 && `, ${dollars(other.usd_today)} today`)),
+    ...other.needs_you.map((need) => h("li", {}, h("span.badge.held", {}, "needs you"), h("span", {}, need))),
+  ])));
 }
 
 /** @param {Board} board */

@@ -50,6 +50,7 @@ export interface Board {
   queue: { branch: string; target: string; state: string; reason: string | null }[];
   usd_today: number;
   events: { at: string; agent: string | null; kind: string; text: string }[];
+  others: { name: string; path: string; summary: string; needs_you: string[]; usd_today: number }[];
   sling: Offer;
   catch_up: Offer;
 }

@@ -126,7 +126,7 @@ impl Coordinator {
         if !rest.snapshot.tidying.is_empty() || self.janitor.is_due() {
             self.janitor.wake();
         }
-        self.bell.overhear(projects::bells_that_matter(project, &rest.snapshot, awaited)?);
+        self.bell.overhear(projects::bells_that_matter(project, &rest.snapshot, &awaited)?);
         if project.store.has_pulls()? {
             self.forge.wake();
         }

@@ -82,11 +82,14 @@ pub fn others(project: &Project) -> Result<Vec<Known>> {
 }
 
 /// The bells of the repositories where a change may let a task of this one start.
-pub fn bells_that_matter(project: &Project, snapshot: &Snapshot, mut awaited: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
-    if limits::applies(snapshot) {
-        awaited.extend(others(project)?.into_iter().map(|known| known.common_dir));
-    }
-    Ok(awaited.iter().map(|common_dir| Bell::Work.path(&state_dir_of(common_dir))).collect())
+pub fn bells_that_matter(project: &Project, snapshot: &Snapshot, awaited: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut bells = if limits::applies(snapshot) { bells_of_others(project, Bell::Work)? } else { Vec::new() };
+    bells.extend(awaited.iter().map(|common_dir| Bell::Work.path(&state_dir_of(common_dir))));
+    Ok(bells)
+}
+
+pub fn bells_of_others(project: &Project, bell: Bell) -> Result<Vec<PathBuf>> {
+    Ok(others(project)?.iter().map(|known| bell.path(&state_dir_of(&known.common_dir))).collect())
 }
 
 pub fn name_of(project: &Project) -> Result<String> {

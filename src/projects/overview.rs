@@ -7,6 +7,10 @@ use serde::Serialize;
 
 use super::Known;
 use crate::model::failure::describe;
+use crate::model::task::TaskState;
+use crate::model::time::Moment;
+use crate::project::Project;
+use crate::report::attention;
 use crate::report::status::{self, Status};
 
 #[derive(Debug, Serialize)]
@@ -17,6 +21,16 @@ pub struct ProjectStatus {
     pub status: Option<Status>,
     /// Why there is no status.
     pub error: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Glance {
+    pub name: String,
+    pub path: PathBuf,
+    /// Its tasks in a few words.
+    pub summary: String,
+    pub needs_you: Vec<String>,
+    pub usd_today: f64,
 }
 
 fn path_of(known: &Known) -> PathBuf {
@@ -30,4 +44,24 @@ pub fn statuses() -> Result<Vec<ProjectStatus>> {
         ProjectStatus { path: path_of(&known), name: known.name, status: status.ok(), error }
     };
     Ok(super::all()?.into_iter().map(of).collect())
+}
+
+/// The repositories other than this one.
+pub fn glances(project: &Project) -> Result<Vec<Glance>> {
+    let of = |known: Known| {
+        let unreadable = |error| ("cannot be read".to_owned(), vec![describe(&error)], 0.0);
+        let (summary, needs_you, usd_today) = known.open().and_then(|other| glance(&other)).unwrap_or_else(unreadable);
+        Glance { path: path_of(&known), name: known.name, summary, needs_you, usd_today }
+    };
+    Ok(super::others(project)?.into_iter().map(of).collect())
+}
+
+fn glance(project: &Project) -> Result<(String, Vec<String>, f64)> {
+    let store = &project.store;
+    let counts = store.task_counts()?.into_iter().filter(|(state, count)| *count > 0 && *state != TaskState::Dropped);
+    let counts: Vec<String> =
+        counts.map(|(state, count)| format!("{count} {}", state.to_string().replace('_', " "))).collect();
+    let needs = attention::needs(project, store.live_agents()?.iter())?;
+    let summary = if counts.is_empty() { "no tasks".to_owned() } else { counts.join(", ") };
+    Ok((summary, needs.iter().map(ToString::to_string).collect(), store.spent_on(&Moment::now().day())?))
 }

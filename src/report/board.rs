@@ -46,6 +46,8 @@ pub struct Board {
     pub usd_today: f64,
     /// The latest, newest first, without the agents' words and tool calls.
     pub events: Vec<Event>,
+    /// The other repositories in use.
+    pub others: Vec<crate::projects::overview::Glance>,
     /// What is on offer everywhere.
     pub sling: Offer,
     pub catch_up: Offer,
@@ -110,6 +112,7 @@ pub fn board(project: &Project) -> Result<Board> {
             queue: queue.into_iter().take(OPEN_SHOWN as usize).map(QueueEntry::from).collect(),
             usd_today: store.spent_on(&Moment::now().day())?,
             events: timeline::milestones(store)?,
+            others: crate::projects::overview::glances(project)?,
             sling: Action::Sling.into(),
             catch_up: Action::CatchUp.into(),
         })

@@ -73,6 +73,8 @@ impl Swarm {
             depth: 0,
             budget_usd: None,
             resolves: None,
+            pull: None,
+            awaits: Vec::new(),
         };
         let (title, parent, name) = (format!("the task of {name}"), task.parent, AgentName::new(name));
         let progress = Progress { listening: true, ..Progress::default() };

@@ -83,6 +83,11 @@ fn land(project: &Project, task: TaskId, seen: &CommitId) -> Result<String> {
     if wanted.iter().any(|wanted| matches!(wanted, Wanted::New(request) if request.tip != *seen)) {
         return Err(failure(format!("{task} has changed since you were shown it"), "read its diff again"));
     }
+    let (by_pull, _) = crate::forge::requests::set_apart(&project.store, &wanted)?;
+    if !by_pull.is_empty() {
+        crate::forge::requests::approve(&project.store, &by_pull)?;
+        return control::ensure_running(project).map(|()| format!("{task} merges once its checks and reviews allow."));
+    }
     let id = enqueue(project, &wanted)?[0];
     control::ensure_running(project)?;
     let Landing { state, reason, request, .. } = project.store.landing(id)?;

@@ -18,7 +18,7 @@ const FILES_WATCHED: usize = 100;
 /// Calls `on_change` from a thread of its own, for any change made after this returns.
 pub fn start(project: &Project, on_change: impl Fn() + Send + 'static) -> Result<()> {
     let project = Project::find(Some(project.here()))?;
-    let listener = project.store.listen(Bell::Any)?;
+    let mut listener = project.store.listen(Bell::Any)?;
     let mut transcripts = FileWatch::new(listener.waker())?;
     std::thread::spawn(move || {
         loop {
@@ -26,6 +26,7 @@ pub fn start(project: &Project, on_change: impl Fn() + Send + 'static) -> Result
             let mut paths: Vec<PathBuf> = activity::growing_transcripts(&project).unwrap_or_default();
             paths.truncate(FILES_WATCHED);
             transcripts.watch_only(paths);
+            listener.overhear(crate::projects::bells_of_others(&project, Bell::Any).unwrap_or_default());
             listener.wait(None);
             on_change();
             std::thread::sleep(GAP);

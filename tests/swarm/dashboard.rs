@@ -85,3 +85,13 @@ fn sw_tells_once_what_has_happened() {
     world.sw([]).ok().says("So far: 1 task finished.");
     assert!(!world.sw([]).text().contains("1 task finished"));
 }
+
+#[test]
+fn the_dashboard_follows_the_other_repositories() {
+    let pair = crate::projects::Pair::new();
+    let pane = Pane::run(&pair.0, "sw dashboard");
+    pane.shows("api  no tasks");
+    pair.0.script("any", "sw mail ask --to human --body 'Which port?'");
+    pair.api(&["sling", "add the endpoint"]).ok();
+    pane.shows("asks: Which port?");
+}

@@ -35,6 +35,7 @@ mod ontology;
 mod panel;
 mod recovery;
 mod projects;
+mod recovery;
 mod repositories;
 mod runtimes;
 mod support;

@@ -11,16 +11,16 @@ fn add_repository(world: &World, path: &str) {
     world.sh(&format!("mkdir -p ../{path} && cd ../{path} && {script}")).ok();
 }
 
-struct Pair(World);
+pub struct Pair(pub World);
 
 impl Pair {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let world = World::new();
         add_repository(&world, "api");
         Self(world)
     }
 
-    fn api(&self, args: &[&str]) -> Ran {
+    pub fn api(&self, args: &[&str]) -> Ran {
         self.0.sw(["--project", "../api"].iter().chain(args).copied())
     }
 

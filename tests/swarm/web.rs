@@ -197,3 +197,26 @@ fn a_gate_is_offered_for_approval_with_the_document_before_it() {
     assert_eq!(server.act(json!({ "action": "retry", "task": reject["task"] })).0, 200);
     world.wait(3);
 }
+
+#[test]
+fn the_page_follows_the_other_repositories() {
+    let pair = crate::projects::Pair::new();
+    let server = Server::start(&pair.0);
+    let mut browser = Browser::open(&pair.0, &server.url);
+    browser.shows("aside", "api no tasks");
+    pair.0.script("any", "sw mail ask --to human --body 'Which port?'");
+    pair.api(&["sling", "add the endpoint"]).ok();
+    browser.shows("aside", "asks: Which port?");
+}
+
+#[test]
+fn landing_from_a_view_merges_the_pull_request_and_leaves_the_local_target_alone() {
+    let (world, _github) = crate::forge::on_github("");
+    let (server, before) = (Server::start(&world), world.git(["rev-parse", "trunk"]));
+    world.sling("ada", "echo 1 > one", &[]);
+    world.wait(0);
+    assert_eq!(server.act(server.get("tasks/t-1")["offers"][0]["request"].clone()).0, 200);
+    world.wait(0);
+    world.expect("ada", "landed", "merged as");
+    assert_eq!(world.git(["rev-parse", "trunk"]), before);
+}

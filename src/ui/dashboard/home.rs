@@ -19,7 +19,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let (width, height) = (usize::from(area.width), usize::from(area.height));
     let mut lines = news(&app.board, width);
     lines.extend(inbox(app, width, (height / 3).max(3)));
-    let queue = queue(&app.board, width);
+    let mut queue = queue(&app.board, width);
+    queue.extend(others(&app.board, width, (height / 4).max(1)));
     let room = height.saturating_sub(lines.len() + queue.len() + 1).max(1);
     lines.extend(agents(app, width, room));
     lines.extend(queue);
@@ -140,6 +141,24 @@ fn queue(board: &Board, width: usize) -> Lines {
         .into_iter()
         .chain(entries)
         .collect()
+}
+
+/// Those that need a person come first.
+fn others(board: &Board, width: usize, room: usize) -> Lines {
+    let mut others: Vec<_> = board.others.iter().collect();
+    if others.is_empty() {
+        return Vec::new();
+    }
+    others.sort_by_key(|other| other.needs_you.is_empty());
+    let name_width = others.iter().map(|other| other.name.len() + 4).max().unwrap_or(0).min(width / 3);
+    let title = heading("Other repositories", &others.len().to_string(), PLAIN, width);
+    let rows = others.into_iter().take(room).map(|other| {
+        let spent = text::dollars(Some(other.usd_today).filter(|usd| *usd > 0.0));
+        let (need, style) = other.needs_you.first().map_or(("", DIM), |need| (need, WARN));
+        let news = format!("{}  {spent}  {need}", other.summary);
+        vec![cell(format!("  {}", other.name), name_width, PLAIN), cell(news, width - name_width, style)].into()
+    });
+    [Line::default(), title].into_iter().chain(rows).collect()
 }
 
 pub fn event_line(event: &Event, width: usize) -> Line<'static> {
