@@ -33,7 +33,6 @@ mod merge_history;
 mod notes;
 mod ontology;
 mod panel;
-mod recovery;
 mod projects;
 mod recovery;
 mod repositories;
