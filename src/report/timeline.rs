@@ -59,9 +59,11 @@ pub fn timeline(store: &Store) -> Result<Timeline> {
             store.latest_turns(TURNS_SHOWN)?.into_iter().map(|id| store.turn(id)).collect::<Result<Vec<_>>>()?;
         let end = turns.iter().map(|turn| turn.ended_at.unwrap_or(now)).max().unwrap_or(now);
         for turn in turns.into_iter().filter(|turn| turn.ended_at.unwrap_or(now) > end - LENGTH_SHOWN) {
-            let result = match turn.outcome {
+            let result = match &turn.outcome {
                 None => TurnResult::Running,
                 Some(Outcome::Passed { .. }) => TurnResult::Passed,
+                Some(Outcome::Checked(report)) if report.result.is_ok() => TurnResult::Passed,
+                Some(Outcome::Checked(_)) => TurnResult::Refused,
                 Some(Outcome::Rested | Outcome::Interrupted) => TurnResult::Paused,
                 Some(Outcome::Rejected { .. } | Outcome::Blocked { .. }) => TurnResult::Refused,
                 Some(_) => TurnResult::Failed,

@@ -117,6 +117,17 @@ fn the_api_runs_a_task_from_sling_to_drop_and_lands_no_commit_that_was_not_shown
 }
 
 #[test]
+fn the_timeline_tells_a_node_that_passed_from_one_that_failed() {
+    let world = World::new();
+    let graph = "nodes:\n  - {id: good, type: command, run: 'exit 0'}\n  \
+                 - {id: bad, type: command, depends_on: [good], run: 'exit 1'}\n";
+    crate::graphs::run(&world, graph, &[]).exits(1);
+    let lanes = Server::start(&world).get("timeline")["lanes"].take();
+    assert_eq!(lanes[0]["turns"][0]["result"], "passed");
+    assert_eq!(lanes[1]["turns"][0]["result"], "failed");
+}
+
+#[test]
 fn a_morning_review_in_the_browser_by_keyboard() {
     const MARKUP: &str = "<img src=x onerror=alert(1)>";
     let world = World::new();
