@@ -38,14 +38,26 @@ pub struct Review {
     /// What the target is for, in place of the task's text or the commit messages
     #[arg(long)]
     purpose: Option<String>,
-    /// The mildest finding that keeps the verdict from being a pass
-    #[arg(long, value_name = "SEVERITY", default_value = "major", value_parser = input::one_of::<Severity>())]
-    fail_on: Severity,
+    /// The mildest finding that keeps the verdict from being a pass [default: major]
+    #[arg(long, value_name = "SEVERITY", value_parser = input::one_of::<Severity>())]
+    fail_on: Option<Severity>,
     /// Exit 1 unless the verdict is a pass, and mail the findings to a task's agent
     #[arg(long)]
     gate: bool,
     #[command(flatten)]
     agents: Agents,
+}
+
+impl Review {
+    /// Whether it has an option that only a new panel can take.
+    fn sets_terms(&self) -> bool {
+        let route = self.agents.route();
+        let texts = [&self.domain, &self.purpose, &route.model];
+        !self.lens.is_empty()
+            || self.fail_on.is_some()
+            || route.runtime.is_some()
+            || texts.iter().any(|it| it.is_some())
+    }
 }
 
 #[derive(Subcommand)]
@@ -73,6 +85,10 @@ pub enum Step {
 pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     let mut project = global.project()?;
     let (id, author) = match args.target.parse::<RunId>() {
+        Ok(id) if args.sets_terms() => {
+            let hint = "give only --gate or --json, or name its target to start a new review";
+            return Err(failure(format!("{id} keeps the options that it started with"), hint));
+        }
         Ok(id) => (id, None),
         Err(_) => convene(global, &mut project, args)?,
     };
@@ -128,7 +144,7 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(Run
         ("subject", Some(serde_json::to_string(&subject)?)),
         ("domain", domain),
         ("question", args.ask.clone()),
-        ("fail_on", Some(args.fail_on.to_string())),
+        ("fail_on", Some(args.fail_on.unwrap_or(Severity::Major).to_string())),
     ];
     let inputs: BTreeMap<_, _> = inputs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
     let started =
