@@ -25,6 +25,10 @@ pub fn be_quiet(wholly: bool) {
     HIDES_PAGES.store(wholly, Ordering::Relaxed);
 }
 
+pub fn is_quiet() -> bool {
+    HIDES_NOTES.load(Ordering::Relaxed)
+}
+
 /// Text for stdout, written in one piece.
 #[derive(Default)]
 pub struct Page {

@@ -154,7 +154,7 @@ pub fn follow(project: &Project, run: RunId, limit: Option<Duration>, progress: 
     let store = &project.store;
     let mut filter = EventFilter { run: Some(run), since: Some(store.run(run)?.created_at), ..EventFilter::default() };
     view::wait(project, run, limit, || {
-        if progress == Progress::Hidden {
+        if progress == Progress::Hidden || super::output::is_quiet() {
             return Ok(());
         }
         let mut page = Page::default();
