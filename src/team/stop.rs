@@ -18,6 +18,7 @@ pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
         super::require_authority(&project.store, &agent)?;
     } else {
         super::require_person("stop")?;
+        project.store.task(task)?;
     }
     let why = format!("stopped by {}", crate::mail::identity()?);
     let stopped = end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())?;

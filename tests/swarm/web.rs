@@ -113,6 +113,8 @@ fn the_api_runs_a_task_from_sling_to_drop_and_lands_no_commit_that_was_not_shown
         assert_eq!(server.act(json!({ "action": action, "task": "t-1" })).0, 200);
         world.expect("t-1", state, "");
     }
+    let (code, refusal) = server.act(json!({ "action": "stop", "task": "t-99" }));
+    assert!(code == 409 && refusal.contains("there is no task t-99"), "{refusal}");
     assert!(server.get("tasks/nobody")["error"].as_str().unwrap().contains("no task or agent"));
 }
 
