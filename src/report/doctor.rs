@@ -1,6 +1,7 @@
 //! Checks the installation.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,8 +9,11 @@ use serde::Serialize;
 use super::leftovers;
 use crate::model::config::Config;
 use crate::model::failure::describe;
+use crate::model::note::Owner;
+use crate::notes;
 use crate::project::{Project, config, roles};
 use crate::runtime::{Runtime, credentials};
+use crate::store::NoteBook;
 use crate::sys::process::Cmd;
 use crate::sys::{environment, sandbox};
 
@@ -48,6 +52,12 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
             Err(anyhow::anyhow!("damaged ({damage}); stop the coordinator and restore a backup"))
         }),
     );
+    for owner in [Owner::Project, Owner::User] {
+        let path = notes::path(project, owner)?;
+        if path.exists() {
+            check("notes", Health::Error, sound_notes(&path, owner));
+        }
+    }
     let support = sandbox::support();
     check(
         "sandbox",
@@ -86,10 +96,12 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
     check("roles", Health::Error, loaded.map(|()| Vec::from_iter(names).join(", ")));
     let routes = config.capabilities.values().chain(config.routing.values()).chain(&config.fallback);
     let runtimes: BTreeSet<_> = routes.filter_map(|route| route.runtime.as_ref()).chain([&config.runtime]).collect();
-    for name in runtimes {
+    for name in runtimes.iter().copied().chain(config.runtimes.keys()).collect::<BTreeSet<_>>() {
+        // One that no route names is needed only by `--runtime` or a graph.
+        let if_bad = if runtimes.contains(name) { Health::Error } else { Health::Warning };
         let runtime = Runtime::find(&config, &checkout, name);
         let login = runtime.as_ref().ok().and_then(|runtime| login(&config, runtime));
-        check(&format!("runtime {name}"), Health::Error, runtime.map(|runtime| runtime.program.display().to_string()));
+        check(&format!("runtime {name}"), if_bad, runtime.map(|runtime| runtime.program.display().to_string()));
         if let Some(login) = login {
             check(&format!("login {name}"), Health::Warning, login);
         }
@@ -99,6 +111,14 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
         check(&format!("provider {name}"), Health::Error, found.map(|_| provider.base_url.clone()));
     }
     Ok(checks)
+}
+
+fn sound_notes(path: &Path, owner: Owner) -> Result<String> {
+    let damage = NoteBook::open(path, owner).and_then(|book| book.damage());
+    match damage.unwrap_or_else(|error| Some(error.root_cause().to_string())) {
+        None => Ok(format!("{} is sound", path.display())),
+        Some(why) => anyhow::bail!("{} cannot be used ({why}); move it away, and restore a backup", path.display()),
+    }
 }
 
 /// How the runtime will pay, as far as that can be told without calling a model. `None` if sw knows of no key for it.

@@ -76,3 +76,11 @@ fn doctor_names_what_a_crash_left_and_fixes_it() {
     assert!(!world.sw(["doctor"]).text().contains("leftover"));
     world.config("runtime: claude").sw(["doctor"]).exits(1).says("install it");
 }
+
+#[test]
+fn doctor_checks_the_notes_and_a_runtime_that_no_route_names() {
+    let world = World::new();
+    world.config("runtimes: {spare: {command: [./absent.sh]}}").sw(["doctor"]).ok().says("`./absent.sh`");
+    world.write(".git/sw/notes.db", &"not a database".repeat(100));
+    world.sw(["doctor"]).exits(1).says("notes.db cannot be used");
+}
