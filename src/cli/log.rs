@@ -124,16 +124,21 @@ pub fn costs(global: &Global, args: &Costs) -> Result<()> {
             ]
         };
         let header =
-            [args.by.to_string().as_str(), "turns", "time", "input", "cached", "output", "cost"].map(Cell::from).into();
+            [args.by.to_string().as_str(), "finished", "failed", "turns", "time", "input", "cached", "output", "cost"]
+                .map(Cell::from)
+                .into();
         let body = rows.iter().map(|row| {
             let start = [
                 (&row.key).into(),
+                row.finished_tasks.into(),
+                row.failed_tasks.into(),
                 row.turns.into(),
                 Span(std::time::Duration::from_secs(row.seconds.round() as u64)).into(),
             ];
             start.into_iter().chain(figures(row.usage, row.unpriced_turns)).collect()
         });
-        let footer = ["total", "", ""].map(Cell::from).into_iter().chain(figures(total, unpriced_turns)).collect();
+        let footer =
+            ["total", "", "", "", ""].map(Cell::from).into_iter().chain(figures(total, unpriced_turns)).collect();
         page.table("", std::iter::once(header).chain(body).chain([footer]));
     })
 }

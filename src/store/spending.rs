@@ -29,6 +29,9 @@ pub struct CostRow {
     /// How many of the turns used a model that has no known price. That cost is not in `usd`.
     pub unpriced_turns: u32,
     pub seconds: f64,
+    /// How many of the tasks that had these turns are now done or landed.
+    pub finished_tasks: u32,
+    pub failed_tasks: u32,
     #[serde(flatten)]
     pub usage: Usage,
 }
@@ -55,8 +58,11 @@ impl Store {
             Grouping::Run => "coalesce(node ->> 'run', 'no run')",
         };
         let sql = format!(
-            "SELECT key, count(*), sum(is_unpriced), total(seconds), sum(input), sum(cached), sum(output), sum(usd)
-             FROM (SELECT {key} AS key, turn, (coalesce(ended_at, unixepoch('subsec') * 1000) - started_at) / 1000.0 AS seconds,
+            "SELECT key, count(*), sum(is_unpriced), total(seconds), sum(input), sum(cached), sum(output), sum(usd),
+                 count(DISTINCT task) FILTER (WHERE state IN ('done', 'landed')),
+                 count(DISTINCT task) FILTER (WHERE state = 'failed')
+             FROM (SELECT {key} AS key, turn, tasks.id AS task, tasks.state AS state,
+                       (coalesce(ended_at, unixepoch('subsec') * 1000) - started_at) / 1000.0 AS seconds,
                        sum(input_tokens) AS input, sum(cached_tokens) AS cached, sum(output_tokens) AS output, sum(usd) AS usd,
                        count(usd) < count(*) AS is_unpriced
                    FROM spending JOIN turns ON turns.id = turn JOIN tasks ON tasks.id = turns.task
@@ -75,6 +81,8 @@ impl Store {
                 turns: row.get(1)?,
                 unpriced_turns: row.get(2)?,
                 seconds: row.get(3)?,
+                finished_tasks: row.get(8)?,
+                failed_tasks: row.get(9)?,
                 usage,
             })
         })

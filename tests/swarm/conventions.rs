@@ -84,3 +84,14 @@ fn doctor_checks_the_notes_and_a_runtime_that_no_route_names() {
     world.write(".git/sw/notes.db", &"not a database".repeat(100));
     world.sw(["doctor"]).exits(1).says("notes.db cannot be used");
 }
+
+#[test]
+fn costs_count_the_tasks_that_finished_and_failed() {
+    let world = World::new();
+    world.sling("ada", "echo a > a.txt", &[]);
+    world.sling("bo", "echo b > b.txt", &[]);
+    world.sling("cy", "sw fail 'no idea'", &[]);
+    world.wait(1);
+    let row = world.sw(["costs", "--by", "capability", "--json"]).json()["rows"][0].take();
+    assert_eq!((row["finished_tasks"].as_u64(), row["failed_tasks"].as_u64()), (Some(2), Some(1)));
+}
