@@ -1,6 +1,6 @@
 # What `sw review` runs. `task` is the purpose, and `sw internal panel` reads the other inputs from the run.
 name: panel
-inputs: [task, subject, domain, question, fail_on]
+inputs: [task, subject, author, domain, question, fail_on]
 concurrency: 8
 nodes:
   - {id: panel, use: panel-step, with: {purpose: "{{ inputs.task }}"}}

@@ -14,6 +14,7 @@ use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::message::{Letter, MessageType};
 use crate::model::run::RunId;
+use crate::model::task::TaskState;
 use crate::panel::findings::{self, Severity};
 use crate::panel::report::{Report, Verdict};
 use crate::panel::subject::{Subject, Target};
@@ -21,6 +22,9 @@ use crate::panel::{self, Lens, Seat, pack};
 use crate::project::{Project, config};
 use crate::run::start::{self, Options};
 use crate::team;
+
+/// The input that names the reviewed task, so that a review which is taken up again still knows it.
+const AUTHOR: &str = "author";
 
 #[derive(Args)]
 pub struct Review {
@@ -84,12 +88,12 @@ pub enum Step {
 
 pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     let mut project = global.project()?;
-    let (id, author) = match args.target.parse::<RunId>() {
+    let id = match args.target.parse::<RunId>() {
         Ok(id) if args.sets_terms() => {
             let hint = "give only --gate or --json, or name its target to start a new review";
             return Err(failure(format!("{id} keeps the options that it started with"), hint));
         }
-        Ok(id) => (id, None),
+        Ok(id) => id,
         Err(_) => convene(global, &mut project, args)?,
     };
     let stored = project.store.run(id)?;
@@ -109,6 +113,9 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     };
     let text = report.markdown()?;
     global.print(&report, |page| _ = page.line(text.trim_end()))?;
+    let author = stored.terms.inputs.get(AUTHOR).map(|task| project.store.find_agent(task)).transpose()?;
+    // One that is not done has had the findings already, or has moved on.
+    let author = author.filter(|author| author.state == TaskState::Done);
     if let Some(author) = author.filter(|_| args.gate && report.verdict == Verdict::ChangesNeeded) {
         let body = format!("Fix each finding, or say in your summary why it is mistaken.\n\n{text}");
         let letter = Letter::new(mail::identity()?, MessageType::Assign, "The review panel asks for changes", body);
@@ -118,8 +125,8 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     Ok(u8::from(args.gate && report.verdict != Verdict::Pass).into())
 }
 
-/// Starts the panel, and returns its run and the agent whose work it reviews.
-fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(RunId, Option<Agent>)> {
+/// Starts the panel.
+fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<RunId> {
     team::require_person("review")?;
     if args.ask.is_some() && args.lens.len() > 1 {
         return Err(failure("a question goes to one lens", "name only one with --lens"));
@@ -133,6 +140,11 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(Run
     } else {
         Target::find(project, &config, name, global.project.as_deref().unwrap_or(Path::new(".")))?
     };
+    if let Some(Agent { task, state, .. }) =
+        author.as_ref().filter(|author| args.gate && author.state != TaskState::Done)
+    {
+        return Err(failure(format!("{task} is {state}, and only work that is done can be gated"), "leave out --gate"));
+    }
     let mut graph = crate::run::load_named("panel", &checkout)?.graph;
     panel::seat_lenses(&mut graph, &args.lens);
     let head = if let Subject::Change { tip, .. } = &subject { Some(tip.clone()) } else { None };
@@ -142,6 +154,7 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(Run
     let inputs = [
         ("task", Some(format!("Review of {name}\n\n{}", args.purpose.as_ref().unwrap_or(&purpose).trim()))),
         ("subject", Some(serde_json::to_string(&subject)?)),
+        (AUTHOR, author.map(|author| author.task.to_string())),
         ("domain", domain),
         ("question", args.ask.clone()),
         ("fail_on", Some(args.fail_on.unwrap_or(Severity::Major).to_string())),
@@ -151,7 +164,7 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<(Run
         start::start(project, graph, Options { inputs, head, route: args.agents.route(), ..Options::default() })?;
     let id = run::set_going(project, started)?.run;
     output::note(&format!("the panel is {id}; if you leave, `sw review {id}` comes back to it"));
-    Ok((id, author))
+    Ok(id)
 }
 
 fn report_path(project: &Project, run: RunId) -> Result<std::path::PathBuf> {

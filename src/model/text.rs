@@ -46,6 +46,18 @@ pub fn is_kebab_case(name: &str) -> bool {
     name.split('-').all(is_word)
 }
 
+/// What follows the bullet or the number, if the line starts an item of a Markdown list.
+pub fn list_item(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let rest = if after_number == line {
+        line.strip_prefix(['-', '*', '+'])?
+    } else {
+        after_number.strip_prefix(['.', ')'])?
+    };
+    rest.starts_with(char::is_whitespace).then(|| rest.trim())
+}
+
 /// `1 task`, `2 tasks`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

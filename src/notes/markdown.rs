@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::model::failure::failure;
 use crate::model::note::{Labels, NewNote};
+use crate::model::text::list_item;
 
 const OPEN: &str = " <!-- sw ";
 const CLOSE: &str = " -->";
@@ -18,12 +19,12 @@ pub fn write<'a>(notes: impl IntoIterator<Item = (&'a str, &'a Labels)>) -> Resu
     Ok(text)
 }
 
-/// Each item of a bulleted list is a note, with the indented lines that follow it. Other text is passed over.
+/// Each item of a list is a note, with the indented lines that follow it. Other text is passed over.
 pub fn read(text: &str) -> Result<Vec<NewNote>> {
     let (mut items, mut is_in_item, mut is_in_code) = (Vec::<(usize, String)>::new(), false, false);
     for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
         is_in_code ^= line.starts_with("```");
-        let bullet = line.strip_prefix(['-', '*', '+']).filter(|rest| rest.starts_with([' ', '\t']) && !is_in_code);
+        let bullet = list_item(line).filter(|_| !line.starts_with([' ', '\t']) && !is_in_code);
         is_in_item = bullet.is_some() || (is_in_item && line.starts_with([' ', '\t']));
         match (bullet, items.last_mut()) {
             (Some(item), _) => items.push((number, item.to_owned())),
@@ -50,6 +51,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn numbered_and_bulleted_items_are_both_notes() {
+        let texts: Vec<String> = read("- one\n2. two\n").unwrap().into_iter().map(|note| note.text).collect();
+        assert_eq!(texts, ["one", "two"]);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::task::NewTask;
-use crate::model::text::one_line;
+use crate::model::text::{list_item, one_line};
 use crate::project::Project;
 use crate::store::Store;
 
@@ -33,23 +33,13 @@ pub fn from_text(text: &str, more: Option<&str>) -> Result<NewTask> {
 /// The top-level items of a Markdown list, each with the lines indented under it. Ticked items are left out.
 pub fn items_of_list(markdown: &str) -> Vec<String> {
     let indent_of = |line: &str| line.len() - line.trim_start().len();
-    fn item_text(line: &str) -> Option<&str> {
-        let line = line.trim_start();
-        let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-        let rest = if after_number == line {
-            line.strip_prefix(['-', '*', '+'])?
-        } else {
-            after_number.strip_prefix(['.', ')'])?
-        };
-        rest.starts_with(char::is_whitespace).then(|| rest.trim())
-    }
-    let top = markdown.lines().find(|line| item_text(line).is_some()).map_or(0, indent_of);
+    let top = markdown.lines().find(|line| list_item(line).is_some()).map_or(0, indent_of);
     let mut items: Vec<String> = Vec::new();
     let (mut is_in_item, mut is_in_fence, mut follows_blank) = (false, false, false);
     for line in markdown.lines() {
         let (is_blank, is_outer) = (line.trim().is_empty(), indent_of(line) <= top);
         is_in_fence ^= line.trim_start().starts_with("```");
-        if let Some(text) = item_text(line).filter(|_| is_outer && !is_in_fence) {
+        if let Some(text) = list_item(line).filter(|_| is_outer && !is_in_fence) {
             items.push(text.strip_prefix("[ ]").unwrap_or(text).trim().to_owned());
             is_in_item = true;
         } else if is_outer && !is_blank && (follows_blank || line.trim_start().starts_with('#')) {
