@@ -104,7 +104,15 @@ fn ask_for_view(tx: &Tx, task: TaskId) -> Result<()> {
         let hint = format!("`sw sling {task} --tmux` runs it again");
         return Err(failure(format!("{task} has landed, and has neither a worktree nor a conversation to open"), hint));
     }
-    if agent.state.is_abandoned() {
+    if let Some(member) = agent.node.as_ref().filter(|member| !member.kind.is_agent() && member.lane.is_none()) {
+        let reference = member.reference();
+        return Err(failure(
+            format!("{reference} is a {} node, and has neither a worktree nor a conversation to open", member.kind),
+            format!("`sw task show {reference}` says how it stands"),
+        ));
+    }
+    // A look at a command that has failed must not run it again.
+    if agent.state.is_abandoned() && agent.has_model() {
         give_turn(&mut agent);
     }
     // It then waits for no free slot, and its runner opens the view before the program starts.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::node::Assignment;
 use super::tidy::TRANSCRIPT;
 use crate::model::agent::Agent;
 use crate::model::ids::{TaskId, TmuxSession};
@@ -32,7 +33,16 @@ pub fn session(project: &Project, agent: &Agent) -> Option<TmuxSession> {
     agent.progress.view.clone().filter(|_| lock_path(project, agent).is_ok_and(|path| lock::is_held(&path)))
 }
 
-/// Returns `None` while the agent has no worktree.
+/// Its worktree, or the folder of a node that has no lane, once it has begun to work there.
+fn workplace(project: &Project, agent: &Agent) -> Result<Option<PathBuf>> {
+    if agent.node.as_ref().is_some_and(|member| member.lane.is_none() && member.course.has_begun) {
+        return Assignment::of(project, agent)?.map(|node| node.folder_without_lane(project)).transpose();
+    }
+    let worktree = agent.slot.filter(|_| agent.progress.base.is_some()).map(|slot| project.worktree_path(slot));
+    Ok(worktree.transpose()?.filter(|path| path.is_dir()))
+}
+
+/// Returns `None` while the agent has no place to work in.
 pub fn open(project: &Project, task: TaskId) -> Result<Option<TmuxSession>> {
     let name = project.store.agent(task)?.name;
     let _alone = Lock::acquire(&project.agent_dir(&name)?.join("opening-view.lock"))?;
@@ -40,8 +50,7 @@ pub fn open(project: &Project, task: TaskId) -> Result<Option<TmuxSession>> {
     if let Some(session) = session(project, &agent) {
         return Ok(Some(session));
     }
-    let worktree = agent.slot.filter(|_| agent.progress.base.is_some()).map(|slot| project.worktree_path(slot));
-    let Some(worktree) = worktree.transpose()?.filter(|path| path.is_dir()) else { return Ok(None) };
+    let Some(worktree) = workplace(project, &agent)? else { return Ok(None) };
     close(project, task)?;
     let bell = project.store.listen(Bell::Any)?;
     let args = ["pane".as_ref(), "view".as_ref(), name.as_str().as_ref(), "--project".as_ref()];

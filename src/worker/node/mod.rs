@@ -71,6 +71,12 @@ impl Assignment {
         path.canonicalize().ok().filter(|path| path.is_dir()).ok_or_else(missing)
     }
 
+    /// Where the node works if it has no lane.
+    pub fn folder_without_lane(&self, project: &Project) -> Result<PathBuf> {
+        let cwd = if let Place::Cwd(cwd) = &self.spec.node.place { Some(cwd) } else { None };
+        self.folder(project, self.run.terms.dir.clone(), cwd)
+    }
+
     fn spent_in_attempt(&self, shift: &Shift) -> Result<f64> {
         let before = shift.agent()?.node.and_then(|member| member.course.spent_before);
         Ok(shift.project.store.spent_by(shift.turn.task)?.usd - before.unwrap_or_default())
@@ -123,8 +129,7 @@ pub fn worktree<'a>(
     let Some(node) = node.filter(|node| node.member.lane.is_none()) else {
         return Worktree::new(project, config, agent.slot.context("the task has no worktree")?);
     };
-    let cwd = if let Place::Cwd(cwd) = &node.spec.node.place { Some(cwd) } else { None };
-    Ok(Worktree::outside_pool(project, config, node.folder(project, node.run.terms.dir.clone(), cwd)?))
+    Ok(Worktree::outside_pool(project, config, node.folder_without_lane(project)?))
 }
 
 /// The whole turn of a node that has no model.

@@ -33,6 +33,35 @@ fn a_command_keeps_running_beside_its_output_and_a_shell() {
 }
 
 #[test]
+fn a_node_with_no_lane_is_shown_while_it_runs() {
+    let desk = Desk::scripted();
+    desk.script("any", "mark begun; await go; echo later; await end");
+    crate::graphs::run(&desk, "nodes: [{id: look, prompt: Look.}]", &["--detach"]).ok();
+    desk.await_mark("begun");
+    let session = desk.attach(&crate::graphs::name_of(&desk, "r-1:look"));
+    desk.mark("go");
+    desk.until_shown(&session, "later");
+    desk.mark("end");
+    crate::graphs::wait(&desk, "r-1", 0);
+}
+
+#[test]
+fn attaching_does_not_run_a_failed_command_node_again() {
+    let desk = Desk::scripted();
+    let graph = r#"
+on_fail: continue
+nodes:
+  - {id: here, type: command, run: 'echo ran >> "$WORLD/marks/ran"; false'}
+  - {id: apart, type: command, worktree: w, run: 'echo ran >> "$WORLD/marks/ran"; false'}
+"#;
+    crate::graphs::run(&desk, graph, &[]).exits(1);
+    desk.sw(["attach", "r-1:here"]).fails("neither a worktree nor a conversation");
+    desk.sw(["attach", "r-1:apart"]).ok();
+    crate::graphs::wait(&desk, "r-1", 1);
+    assert_eq!(desk.read("../marks/ran"), "ran\nran\n");
+}
+
+#[test]
 fn the_session_of_a_command_goes_away_when_it_lands() {
     let desk = Desk::scripted();
     desk.write("../home/.tmux.conf", "set -g destroy-unattached on\nset -g remain-on-exit on\nset -g base-index 1\n");
