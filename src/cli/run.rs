@@ -179,7 +179,9 @@ pub fn conclude(global: &Global, project: &Project, run: RunId, verdict: Verdict
     } else {
         summary(store, &status)?.print()?;
     }
+    let has_failure = status.nodes.iter().any(|node| matches!(node.state, TaskState::Failed | TaskState::Stopped));
     match verdict {
+        Verdict::Failed if !has_failure => output::note(&format!("`sw rewind {run}:ID` starts a dropped node again")),
         Verdict::Failed => {
             output::note(&format!("`sw task show {run}:ID` says why, and `sw rewind {run}` tries again"))
         }

@@ -161,6 +161,9 @@ fn advice(graph: &Graph, inputs: &BTreeMap<String, String>, config: &Config, lan
     let used = missing_inputs(&Graph { defaults: BTreeMap::new(), ..graph.clone() }, &BTreeMap::new());
     let unused = inputs.keys().filter(|name| !used.contains(name) && !graph.inputs.contains(name));
     let mut notes: Vec<String> = unused.map(|name| format!("the graph has no input `{name}`")).collect();
+    if graph.nodes.is_empty() {
+        notes.push("the graph has no nodes, so nothing will run".to_owned());
+    }
     if lands && config.gates.is_empty() {
         notes.push("the config sets no gates, so the merge queue will run no test on this work".to_owned());
     }

@@ -304,3 +304,12 @@ fn what_cannot_be_honoured_is_refused_before_anything_starts() {
     run(&world, "nodes: [{id: a, runtime: claude}]", &[]).fails("was not found");
     assert!(!world.repo.join(".git/sw").exists());
 }
+
+#[test]
+fn an_empty_run_and_a_dropped_one_say_what_they_are() {
+    let world = World::new();
+    run(&world, "", &[]).ok().says("the graph has no nodes");
+    run(&world, "nodes: [{id: ask, type: gate}]", &[]).exits(3);
+    world.sw(["drop", "r-2"]).ok();
+    wait(&world, "r-2", 1).says("`sw rewind r-2:ID` starts a dropped node again");
+}
