@@ -191,7 +191,13 @@ fn ask(tx: &Tx, state_dir: &Path, mut gate: Agent) -> Result<()> {
     let values = Values { store: tx, state_dir, run: &run };
     let question = values.text(prompt).unwrap_or_else(|error| format!("(The prompt cannot be shown: {error:#}.)"));
     let mut body = question.trim().to_owned();
+    // The artifact of a node that has expanded already holds those of its items.
+    let mut included = HashSet::new();
     for parent in &node.depends_on {
+        let exits = tx.node(member.run, parent)?.and_then(|parent| parent.node).map(|parent| parent.course.exits);
+        included.extend(exits.into_iter().flatten().map(|(_, exit)| exit));
+    }
+    for parent in node.depends_on.iter().filter(|parent| !included.contains(*parent)) {
         let artifact = values.artifact(parent)?.filter(|artifact| !artifact.trim().is_empty());
         body.extend(artifact.map(|artifact| format!("\n\n## {parent}\n\n{}", artifact.trim_end())));
     }

@@ -313,3 +313,19 @@ fn an_empty_run_and_a_dropped_one_say_what_they_are() {
     world.sw(["drop", "r-2"]).ok();
     wait(&world, "r-2", 1).says("`sw rewind r-2:ID` starts a dropped node again");
 }
+
+#[test]
+fn a_gate_after_an_expansion_shows_each_item_once() {
+    let world = World::new();
+    world.script("any", "echo the-finding");
+    let fragment = "fragment: look\ndescription: Look.\nsubstitutions: [at]\nnode: {prompt: '{{ with.at }}'}\n";
+    world.write("../fragments/look.yaml", fragment);
+    world.write("list", "```json\n[{\"id\": \"x\", \"with\": {\"at\": \"this\"}}]\n```\n");
+    let graph = "
+nodes:
+  - {id: split, type: command, run: cat list, expand: {use: look, max: 1}}
+  - {id: ask, type: gate, depends_on: [split]}
+";
+    let shown = run(&world, graph, &[]).exits(3).stdout;
+    assert_eq!(shown.matches("the-finding").count(), 1, "{shown}");
+}
