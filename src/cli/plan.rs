@@ -42,6 +42,9 @@ pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
     if args.run || args.out.is_some() {
         team::require_person(if args.run { "plan --run" } else { "plan --out" })?;
     }
+    if let Some(file) = args.out.as_ref().filter(|file| file.exists()) {
+        return Err(failure(format!("{} exists already", file.display()), "remove it, or choose another name"));
+    }
     if let Some(folder) = args.out.as_deref().and_then(Path::parent).filter(|folder| *folder != Path::new("")) {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }

@@ -64,9 +64,10 @@ impl Fence {
                 .filter(|folder| !folder.starts_with(&protected[0]))
                 .collect::<Vec<_>>(),
         );
-        protected.retain(|folder| folder != project.common_dir());
-
         let writes = agent.orders.access.writes();
+        // A graph's node with no lane works in the user's checkout.
+        protected.retain(|folder| folder != project.common_dir() && !(writes && folder == worktree));
+
         let mut confinement = Confinement { writable: writable.clone(), protected: protected.clone() };
         // Git breaks with less than all of its common dir, which also holds the store.
         confinement.writable.push(project.common_dir().to_owned());

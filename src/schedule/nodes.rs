@@ -87,7 +87,7 @@ fn fail(agent: &mut Agent, miss: Miss, output: &str, plan: &mut Plan) {
         agent.start_afresh();
         agent.reason = Some(reason);
         follow(agent, Sequel::Repeat { rerun: repeat.rerun }, plan);
-    } else if member.optional {
+    } else if member.optional && !member.course.is_rejected {
         let notice = format!("The optional node {} failed ({}).\n{output}", member.id, miss.cause);
         keep(agent.task, member.document(true, notice), plan);
         member.course.evidence = Some("optional, and failed".to_owned());

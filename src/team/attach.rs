@@ -185,6 +185,26 @@ pub fn detach(project: &Project, task: TaskId) -> Result<bool> {
 fn has_changed_since_check(project: &Project, agent: &Agent) -> Result<bool> {
     let Some(slot) = agent.slot else { return Ok(false) };
     let git = Git::at(&project.worktree_path(slot)?);
-    let checked = agent.progress.work.as_ref().map(|work| &work.tip).or(agent.progress.base.as_ref());
-    Ok(git.resolve("HEAD")?.as_ref() != checked || !git.dirty_paths()?.is_empty())
+    let checked = agent.progress.work.as_ref().map(|work| &work.tip);
+    let has_moved = if checked.is_none() && agent.node.is_some() {
+        // A node that does not land records no tip, and later nodes commit to its lane. So a person's commit is one
+        // that came after the run's last turn.
+        let mut last_turn = Moment(0);
+        for node in
+            agent.node.iter().map(|member| project.store.nodes(member.run)).collect::<Result<Vec<_>>>()?.concat()
+        {
+            last_turn =
+                project.store.turns_of(node.task)?.iter().filter_map(|turn| turn.ended_at).fold(last_turn, Moment::max);
+        }
+        head_moved_at(&git)?.is_some_and(|moved| moved > last_turn)
+    } else {
+        git.resolve("HEAD")?.as_ref() != checked.or(agent.progress.base.as_ref())
+    };
+    Ok(has_moved || !git.dirty_paths()?.is_empty())
+}
+
+fn head_moved_at(git: &Git) -> Result<Option<Moment>> {
+    let log = crate::sys::git::locate(git.dir())?.map(|location| location.git_dir.join("logs/HEAD"));
+    let modified = log.and_then(|log| log.metadata().and_then(|metadata| metadata.modified()).ok());
+    Ok(modified.map(jiff::Timestamp::try_from).transpose()?.map(Moment::from))
 }

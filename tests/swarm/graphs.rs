@@ -329,3 +329,20 @@ nodes:
     let shown = run(&world, graph, &[]).exits(3).stdout;
     assert_eq!(shown.matches("the-finding").count(), 1, "{shown}");
 }
+
+#[test]
+fn a_rejection_stands_even_at_an_optional_gate() {
+    let world = World::new();
+    let graph = "nodes:\n  - {id: ok, type: gate, optional: true}\n  - {id: after, type: command, depends_on: [ok], run: touch ran}";
+    run(&world, graph, &[]).exits(3);
+    world.sw(["reject", "ok"]).ok();
+    world.wait(1);
+    assert!(!world.repo.join("ran").exists());
+}
+
+#[test]
+fn a_plan_never_overwrites_a_file() {
+    let world = World::new();
+    world.sw(["plan", "make it quick", "--out", "README.md"]).fails("README.md exists already");
+    assert_eq!(world.read("README.md"), "A project.\n");
+}

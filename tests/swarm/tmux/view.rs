@@ -154,3 +154,14 @@ fn all_but_attaching_works_without_tmux() {
     desk.sling("bob", "echo b > b.txt", &[]);
     desk.sw(["wait", "bob"]).ok();
 }
+
+#[test]
+fn looking_at_a_finished_node_starts_no_new_round() {
+    let world = World::new();
+    let graph = "nodes:\n  - {id: build, capability: builder, worktree: w, prompt: Build}\n  - {id: ok, type: gate, depends_on: [build]}";
+    crate::graphs::run(world.script("any", "echo $TURN > a.txt"), graph, &[]).exits(3);
+    world.sw(["attach", "build"]).ok();
+    world.sw(["detach", "build"]).ok();
+    world.wait(3);
+    assert_eq!(world.task("build")["turns"].as_array().unwrap().len(), 1);
+}
