@@ -157,7 +157,7 @@ fn all_but_attaching_works_without_tmux() {
 
 #[test]
 fn looking_at_a_finished_node_starts_no_new_round() {
-    let world = World::new();
+    let world = Desk::scripted();
     let graph = "nodes:\n  - {id: build, capability: builder, worktree: w, prompt: Build}\n  - {id: ok, type: gate, depends_on: [build]}";
     crate::graphs::run(world.script("any", "echo $TURN > a.txt"), graph, &[]).exits(3);
     world.sw(["attach", "build"]).ok();
