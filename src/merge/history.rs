@@ -89,6 +89,10 @@ impl<'a> History<'a> {
         let original = last.request.undoes.map_or_else(|| Ok(last.clone()), |undone| self.store.landing(undone))?;
         let (Some(commit), Some(original_commit)) = (&last.commit, &original.commit) else { return Ok(None) };
         let earlier_tip = &original.request.tip;
+        // After an ordinary merge the target has the earlier tip, and git need not be asked.
+        if last.request.undoes.is_none() && !self.parents.contains_key(earlier_tip) {
+            return Ok(None);
+        }
         if !self.holds(onto, commit)? || self.holds(tip, commit)? || !self.holds(tip, earlier_tip)? {
             return Ok(None);
         }
