@@ -1,6 +1,7 @@
 #!/bin/sh
 # The demo's agents. They are scripts, not models, but sw treats them like any other.
 # shellcheck disable=SC2016 # Single quotes hold the text of scripts and of Markdown.
+# shellcheck disable=SC1010 # `sw done` ends no loop.
 set -eu
 input=$(cat)
 has() { printf '%s' "$input" | grep -q -- "$1"; }
