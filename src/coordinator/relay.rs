@@ -22,7 +22,7 @@ pub fn hand_on(project: &Project, turn: &Turn, outcome: &Outcome) -> Result<Opti
         return Ok(None);
     }
     let files_of = |turn: &Turn| [project.turn_lock(turn.id), project.turn_latch(turn.id)];
-    let next = project.store.write(|tx| {
+    let next = project.store.write_durably(|tx| {
         tx.end_turn(turn.id, outcome)?;
         // Whoever has interrupted the turn is about to set its latch.
         if tx.turn(turn.id)?.interrupt.is_some() || tx.setting(Setting::CoordinatorExit)?.is_some() {

@@ -151,6 +151,15 @@ impl Store {
         self.write_quietly(change)
     }
 
+    /// Like `write`, but waits for the disk even on a relaxed connection.
+    pub fn write_durably<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let before: i64 = self.connection.pragma_query_value(None, "synchronous", |row| row.get(0))?;
+        self.connection.pragma_update(None, "synchronous", "FULL")?;
+        let written = self.write(change);
+        self.connection.pragma_update(None, "synchronous", before)?;
+        written
+    }
+
     /// Runs one transaction that gives the scheduler nothing to do.
     pub fn write_quietly<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let _ring = self.ring(Bell::Any)?.map(Ring::take_turn).transpose()?;

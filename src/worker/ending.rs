@@ -16,7 +16,7 @@ pub const RUNNER_PATIENCE: Duration = process_tree::GRACE.saturating_mul(3);
 
 /// Stores the outcome. None of the turn's other processes may be left.
 pub fn record(project: &Project, id: TurnId, outcome: &Outcome) -> Result<()> {
-    project.store.write(|tx| tx.end_turn(id, outcome))?;
+    project.store.write_durably(|tx| tx.end_turn(id, outcome))?;
     files::remove(&project.turn_latch(id))?;
     files::remove(&project.turn_lock(id))
 }
