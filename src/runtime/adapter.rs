@@ -108,7 +108,7 @@ pub enum Confine {
 pub struct Launch<'a> {
     /// The role, the task and the rules.
     pub instructions: &'a str,
-    /// What is new in this turn.
+    /// What is new in this turn. It is empty in a terminal where a person has the first word.
     pub prompt: &'a str,
     /// The conversation to continue.
     pub session: Option<&'a str>,
@@ -147,6 +147,8 @@ pub enum Input {
     Prompt,
     /// Stdin starts with this, and stays open for `Signal::Send`.
     Dialogue(Vec<u8>),
+    /// Stdin is the terminal, and the adapter gets `Launch::prompt` to the CLI in some other way.
+    Terminal,
 }
 
 /// Reads one turn's stdout. It must skip whatever it does not understand.

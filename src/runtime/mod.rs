@@ -12,6 +12,7 @@ pub mod credentials;
 mod events;
 mod gemini;
 mod grants;
+mod growing;
 pub mod hooks;
 mod opencode;
 mod pi;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Signal;
+use super::{Launch, Signal};
 
 #[derive(Clone, Copy)]
 pub enum Terminal {
@@ -10,8 +10,8 @@ pub enum Terminal {
     Unsupported,
     /// It can continue a conversation with a person, and says nothing of what goes on in it.
     Resumes,
-    /// It takes a first prompt on stdin and can be followed, so it can also work in a terminal unattended.
-    Observed(fn() -> Box<dyn Observer>),
+    /// It takes a first prompt and can be followed, so it can also work in a terminal unattended.
+    Observed(fn(&Launch) -> Box<dyn Observer>),
 }
 
 /// Follows an interactive CLI, through its hooks and the files that it writes.

@@ -17,7 +17,7 @@ use crate::model::text::{one_line, tail};
 use crate::model::turn::{Interrupt, Outcome};
 use crate::project::Project;
 use crate::runtime::hooks::HookCall;
-use crate::runtime::{Adapter, Cue, Ending, Grants, Observer, Signal, Terminal};
+use crate::runtime::{Adapter, Cue, Ending, Grants, Input, Observer, Signal, Terminal};
 use crate::store::Bell;
 use crate::sys::environment;
 use crate::sys::pane::{Answer, Event, Pane, Place};
@@ -80,15 +80,9 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     view::close(project, turn.task)?;
     let bell = project.store.listen(Bell::Work)?;
     let agent = shift.agent()?;
-    let Opening { cmd, mut reader, mail, resumes, prompt, .. } = opening::prepare(shift, news, budget_usd, true)?;
-    let observer = match shift.runtime.adapter.terminal() {
-        Terminal::Observed(new) => Some(new()),
-        Terminal::Resumes | Terminal::Unsupported => None,
-    };
-    // A person has the first word, unless the agent has yet to hear what its work is.
-    let has_to_hear = !resumes || matches!(turn.cause, Cause::Start | Cause::Rejected { .. });
-    let is_prompted = observer.is_some() && (has_to_hear || !agent.progress.steered);
-    let prompt = is_prompted.then(|| prompt.in_file()).transpose()?;
+    let Opening { cmd, input, mut reader, observer, mail, resumes, is_prompted, prompt, .. } =
+        opening::prepare(shift, news, budget_usd, true)?;
+    let prompt = (is_prompted && matches!(input, Input::Prompt)).then(|| prompt.in_file()).transpose()?;
     let session = project.tmux_session(&agent.name)?;
     let place = Place { session: &session, sw: &project.program()?, token: &turn.token };
     let pane = Pane::open(&place, cmd, prompt.as_ref().map(|file| file.path()))?;

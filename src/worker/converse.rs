@@ -31,12 +31,13 @@ struct Conversation<'a> {
 }
 
 pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
-    let Opening { cmd, input, reader, fence, mail, resumes, prompt } =
+    let Opening { cmd, input, reader, fence, mail, resumes, prompt, .. } =
         opening::prepare(shift, news, budget_usd, false)?;
     let minutes = Minutes::open(shift)?;
     let stdin = match input {
         Input::Prompt => prompt.in_file()?.reopen()?.into(),
         Input::Dialogue(_) => Stdio::piped(),
+        Input::Terminal => Stdio::null(),
     };
     let child = Supervised::start(cmd, stdin)?;
     if let Input::Dialogue(first_words) = input {

@@ -12,7 +12,7 @@ use crate::guard::{self, Fence};
 use crate::mail::deliver::Parcel;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
-use crate::runtime::{Confine, Input, Launch, Memory, Reader, credentials};
+use crate::runtime::{Confine, Input, Launch, Memory, Observer, Reader, Terminal, credentials};
 use crate::store::Tx;
 use crate::sys::environment::{self, Changes};
 use crate::sys::process::Cmd;
@@ -21,11 +21,14 @@ pub struct Opening<'a> {
     pub cmd: Cmd,
     pub input: Input,
     pub reader: Box<dyn Reader>,
+    pub observer: Option<Box<dyn Observer>>,
     pub fence: Fence,
     /// The mail that is in the prompt.
     pub mail: Parcel<'a>,
     /// An earlier conversation is being continued.
     pub resumes: bool,
+    /// Otherwise a person has the first word, and the prompt and its mail are not given.
+    pub is_prompted: bool,
     pub prompt: Prompt,
 }
 
@@ -67,23 +70,29 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
     let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
     let mail = Parcel::for_prompt(project, &agent.name)?;
     let texts = prompt::for_turn(shift, &agent, session.is_some(), news, mail.text())?;
-    let (invocation, is_fenced) = node::launch::invocation(
-        shift,
-        &Launch {
-            instructions: &texts.instructions,
-            prompt: &texts.prompt,
-            session: session.map(|session| session.id.as_str()),
-            model: connection.model.as_deref(),
-            gateway: connection.gateway.as_ref(),
-            worktree: &worktree.path,
-            dir: &dir,
-            sw: &sw,
-            shell: &sw.with_file_name(guard::SHELL_NAME),
-            writes: agent.orders.access.writes(),
-            budget_usd,
-            interactive,
-        },
-    )?;
+    // A person has the first word, unless the agent has yet to hear what its work is.
+    let has_to_hear = session.is_none() || matches!(turn.cause, Cause::Start | Cause::Rejected { .. });
+    let is_observed = matches!(runtime.adapter.terminal(), Terminal::Observed(_));
+    let is_prompted = !interactive || (is_observed && (has_to_hear || !agent.progress.steered));
+    let launch = Launch {
+        instructions: &texts.instructions,
+        prompt: if is_prompted { &texts.prompt } else { "" },
+        session: session.map(|session| session.id.as_str()),
+        model: connection.model.as_deref(),
+        gateway: connection.gateway.as_ref(),
+        worktree: &worktree.path,
+        dir: &dir,
+        sw: &sw,
+        shell: &sw.with_file_name(guard::SHELL_NAME),
+        writes: agent.orders.access.writes(),
+        budget_usd,
+        interactive,
+    };
+    let (invocation, is_fenced) = node::launch::invocation(shift, &launch)?;
+    let observer = match runtime.adapter.terminal() {
+        Terminal::Observed(new) if interactive => Some(new(&launch)),
+        _ => None,
+    };
 
     let cmd = match features.confinement {
         Confine::Whole if is_fenced && fence.confinement.is_some() => {
@@ -101,9 +110,11 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
         cmd,
         input: invocation.input,
         reader: invocation.reader,
+        observer,
         fence,
         mail,
         resumes: session.is_some(),
+        is_prompted,
         prompt,
     })
 }

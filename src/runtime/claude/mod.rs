@@ -101,7 +101,7 @@ impl Adapter for Claude {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|| Box::<observer::Sessions>::default())
+        Terminal::Observed(|_| Box::<observer::Sessions>::default())
     }
 
     fn one_shot(&self, model: Option<&str>, gateway: Option<&Gateway>) -> Option<Vec<OsString>> {

@@ -1,14 +1,13 @@
 //! Follows an interactive Claude Code. Its hooks say when to look, and its session's transcript says what happened.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::WRITING_TOOLS;
 use super::stream::{Stream, blocks};
 use crate::runtime::events::{items, text};
+use crate::runtime::growing::GrowingFile;
 use crate::runtime::{Cue, Ending, Observer, Signal};
 
 #[derive(Default)]
@@ -19,10 +18,7 @@ pub struct Sessions {
 
 struct Transcript {
     id: String,
-    path: PathBuf,
-    file: Option<BufReader<File>>,
-    /// A line that is still being written.
-    unfinished: Vec<u8>,
+    lines: GrowingFile,
     stream: Stream,
     /// The conversation's usage by model, as Claude Code last saved it.
     totals: Value,
@@ -53,7 +49,7 @@ impl Observer for Sessions {
     fn look(&mut self) -> Vec<(String, Vec<Signal>)> {
         let mut seen = Vec::new();
         for transcript in &mut self.transcripts {
-            while let Some(line) = transcript.next_line() {
+            while let Some(line) = transcript.lines.next() {
                 let signals = transcript.read(&line);
                 seen.extend((!signals.is_empty()).then_some((line, signals)));
             }
@@ -79,28 +75,17 @@ impl Transcript {
         let path = std::iter::once(named.to_owned()).chain(elsewhere).find(|path| path.exists());
         let mut transcript = Self {
             id: id.to_owned(),
-            path: path.unwrap_or_else(|| named.to_owned()),
-            file: None,
-            unfinished: Vec::new(),
+            lines: GrowingFile::new(path.as_deref().unwrap_or(named)),
             stream: Stream::default(),
             totals: Value::Null,
             reply: String::new(),
         };
-        while let Some(line) = transcript.next_line() {
+        while let Some(line) = transcript.lines.next() {
             if line.contains(r#""type":"cost-state""#) {
                 transcript.read(&line);
             }
         }
         transcript
-    }
-
-    fn next_line(&mut self) -> Option<String> {
-        if self.file.is_none() {
-            self.file = File::open(&self.path).ok().map(BufReader::new);
-        }
-        self.file.as_mut()?.read_until(b'\n', &mut self.unfinished).ok()?;
-        self.unfinished.pop_if(|byte| *byte == b'\n')?;
-        Some(String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)).into_owned())
     }
 
     fn read(&mut self, line: &str) -> Vec<Signal> {

@@ -23,6 +23,8 @@ pub struct Cli {
     pub has_guard: bool,
     /// Otherwise it reports only the last model call of a turn.
     pub counts_every_call: bool,
+    /// In a terminal, it can be woken only by keys, so mail waits while a person has typed something.
+    pub wakes_by_keys: bool,
 }
 
 impl Cli {
@@ -38,6 +40,12 @@ pub const CLAUDE: Cli = Cli {
     set_up: |swarm| {
         use_anthropic_key(swarm);
         swarm.home_file(".claude/CLAUDE.md", OWN_RULE);
+        let state = json!({
+            "hasCompletedOnboarding": true,
+            "projects": { swarm.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } },
+            "customApiKeyResponses": { "approved": [OWN_KEY] },
+        });
+        swarm.home_file(".claude.json", state);
         swarm.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").set("CLAUDE_CODE_MAX_RETRIES", "0");
     },
     reports_dollars: true,
@@ -45,6 +53,7 @@ pub const CLAUDE: Cli = Cli {
     resumes: true,
     has_guard: true,
     counts_every_call: true,
+    wakes_by_keys: false,
 };
 
 fn use_anthropic_key(swarm: &mut Swarm) {

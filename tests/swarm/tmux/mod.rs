@@ -41,11 +41,11 @@ impl Desk {
 
 impl<W: Deref<Target = World>> Desk<W> {
     #[track_caller]
-    fn tmux<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
+    pub fn tmux<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> String {
         self.run(self.command("tmux").arg("-u").args(args)).text()
     }
 
-    fn sessions(&self) -> Vec<String> {
+    pub fn sessions(&self) -> Vec<String> {
         let listed = self.run(self.command("tmux").args(["list-sessions", "-F", "#{session_name}"]));
         listed.stdout.lines().map(str::to_owned).collect()
     }
@@ -61,7 +61,7 @@ impl<W: Deref<Target = World>> Desk<W> {
     }
 
     #[track_caller]
-    fn await_session(&self, agent: &str) -> String {
+    pub fn await_session(&self, agent: &str) -> String {
         let mut session = None;
         self.until(&format!("{agent} is in tmux"), || {
             session = self.agent(agent)["tmux"].as_str().map(str::to_owned);
@@ -86,7 +86,7 @@ impl<W: Deref<Target = World>> Desk<W> {
     }
 
     #[track_caller]
-    fn draft(&self, session: &str, text: &str) {
+    pub fn draft(&self, session: &str, text: &str) {
         self.tmux(["send-keys", "-t", &exactly(session), "-l", text]);
         self.until_shown(session, text);
     }
@@ -105,7 +105,7 @@ impl<W: Deref<Target = World>> Desk<W> {
     }
 
     #[track_caller]
-    fn until_logged(&self, text: &str) {
+    pub fn until_logged(&self, text: &str) {
         self.until(&format!("the log has {text:?}"), || self.log().contains(text));
     }
 
