@@ -4,9 +4,11 @@
 
 pub mod backup;
 pub mod cli;
+pub mod control;
 pub mod coordinator;
 pub mod demo;
 pub mod forge;
+pub mod github;
 pub mod graph;
 pub mod guard;
 pub mod hooks;
@@ -23,9 +25,12 @@ pub mod report;
 pub mod run;
 pub mod runtime;
 pub mod schedule;
+pub mod sling;
+pub mod step;
 pub mod store;
 pub mod sys;
 pub mod team;
 pub mod tracker;
 pub mod ui;
 pub mod worker;
+pub mod worktree;

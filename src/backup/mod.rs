@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::coordinator::control;
 use crate::model::failure::failure;
 use crate::model::note::Owner;
 use crate::model::time::Moment;
-use crate::project::{Project, pack_folder};
+use crate::project::{Project, caller, pack_folder};
 use crate::store::{NoteBook, Store, copy_database};
 use crate::sys::files;
 use crate::sys::lock::{self, Lock};
 use crate::sys::process::Cmd;
-use crate::{notes, team};
+use crate::{control, notes};
 
 const MANIFEST: &str = "manifest.json";
 
@@ -149,7 +148,7 @@ pub fn create(project: &Project, within: Option<&Path>, reason: &str) -> Result<
 
 /// `name` is a backup's id or its folder. A part that the backup lacks is restored as empty.
 pub fn restore(project: &Project, name: &Path, parts: &[Part]) -> Result<Restored> {
-    team::require_person("backup restore")?;
+    caller::require_person("backup restore")?;
     let path = [folder(project).join(name), name.to_owned()].into_iter().find(|path| path.join(MANIFEST).exists());
     let unknown = || failure(format!("there is no backup {}", name.display()), "`sw backup list` shows them");
     let backup = read(&std::path::absolute(path.ok_or_else(unknown)?)?)?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::coordinator::Exit;
+use crate::control::Exit;
 use crate::model::ids::{Branch, SlotId};
 use crate::model::turn::Interrupt;
 use crate::project::Project;

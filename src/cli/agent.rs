@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::{Global, input};
 use crate::model::failure::failure;
-use crate::project::{config, roles};
+use crate::project::{caller, config, roles};
 use crate::runtime::{self, hooks};
 use crate::sys::stdio;
-use crate::team::{self, claim};
+use crate::team::claim;
 use crate::worker::prompt;
 
 #[derive(Args)]
@@ -72,9 +72,8 @@ pub fn prime(global: &Global, args: &Prime) -> Result<()> {
     let project = global.project()?;
     let agent = match &args.agent {
         Some(name) => project.store.find_agent(name)?,
-        None => {
-            team::caller(&project.store)?.ok_or_else(|| failure("SW_AGENT is not set", "name an agent with --agent"))?
-        }
+        None => caller::agent(&project.store)?
+            .ok_or_else(|| failure("SW_AGENT is not set", "name an agent with --agent"))?,
     };
     let task = prompt::task(&project, &agent)?;
     if let Some(call) = call {

@@ -8,15 +8,15 @@ use serde_json::json;
 
 use super::mail::{self, Patience};
 use super::{Global, input, output};
-use crate::coordinator::Exit;
-use crate::coordinator::control::{self, Options};
-use crate::mail::deliver;
+use crate::control::{self, Exit, Options};
+use crate::coordinator::stop;
+use crate::mail::{conversation, deliver};
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::MessageType;
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config, target};
+use crate::step;
 use crate::store::{Bell, MailFilter};
-use crate::team::{self, resident, wait};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -64,9 +64,9 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
     let mut project = global.project()?;
     match command {
         Command::Start { foreground, exit_when_done } => {
-            team::require_person("coordinator start")?;
+            caller::require_person("coordinator start")?;
             project.git().require_supported_version()?;
-            team::sling::require_a_commit(&project)?;
+            target::require_a_commit(&project)?;
             config::load(&project.checkout()?)?;
             project.create()?;
             crate::merge::retry::unblocked(&project, |_| true)?;
@@ -76,8 +76,8 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
             status(global, &project)?;
         }
         Command::Stop => {
-            team::require_person("coordinator stop")?;
-            let was_running = control::stop(&project)?;
+            caller::require_person("coordinator stop")?;
+            let was_running = stop::stop(&project)?;
             let line = if was_running {
                 "The coordinator has stopped. `sw coordinator start` resumes the work."
             } else {
@@ -95,7 +95,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
         }
         Command::Ask { words, patience } => {
             let id = tell(&mut project, MessageType::Question, words)?;
-            return Ok(mail::exit_code(wait::watch(&project, Bell::Any, patience.timeout, || {
+            return Ok(mail::exit_code(control::watch(&project, Bell::Any, patience.timeout, || {
                 print_answer(global, &project, id)
             })?));
         }
@@ -121,7 +121,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
 }
 
 fn tell(project: &mut Project, kind: MessageType, words: Words) -> Result<MessageId> {
-    let id = resident::tell_coordinator(project, kind, &input::text(words.text)?, words.land)?;
+    let id = conversation::tell_coordinator(project, kind, &input::text(words.text)?, words.land)?;
     control::ensure_running(project)?;
     Ok(id)
 }
@@ -129,7 +129,7 @@ fn tell(project: &mut Project, kind: MessageType, words: Words) -> Result<Messag
 /// `None` while an answer may still come.
 fn print_answer(global: &Global, project: &Project, question: MessageId) -> Result<Option<()>> {
     let agent = project.store.find_agent(AgentName::coordinator().as_str())?;
-    let is_stuck = wait::moving_tasks(project)?.is_some_and(|moving| !moving.contains(&agent.task));
+    let is_stuck = step::moving_tasks(project)?.is_some_and(|moving| !moving.contains(&agent.task));
     let printed = deliver::take_answer(project, question, |answer| global.say(answer, &answer.letter.body))?;
     if printed.is_none() && is_stuck {
         let agent = project.store.agent(agent.task)?;

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::{Global, output};
 use crate::hooks;
 use crate::hooks::settings::{Settings, State};
+use crate::project::caller;
 use crate::sys::git::Git;
-use crate::team;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -43,7 +43,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
     match command {
         Command::Install(place) => install(global, &place),
         Command::Uninstall(place) => {
-            team::require_person("hooks uninstall")?;
+            caller::require_person("hooks uninstall")?;
             let path = place.file(global)?;
             let changed = Settings::load(path.clone())?.uninstall()?;
             let line = if changed { "Removed sw's hooks from" } else { "There are no hooks of sw's in" };
@@ -58,7 +58,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
 }
 
 fn install(global: &Global, place: &Place) -> Result<()> {
-    team::require_person("hooks install")?;
+    caller::require_person("hooks install")?;
     let path = place.file(global)?;
     let settings = Settings::load(path.clone())?;
     if settings.disables_hooks() {

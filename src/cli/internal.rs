@@ -6,12 +6,11 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::{Global, ontology, panel};
-use crate::coordinator::{self, control};
-use crate::guard;
 use crate::model::ids::TurnId;
 use crate::sys::lock::Lock;
 use crate::sys::{process, stdio};
 use crate::worker::runner;
+use crate::{control, coordinator, guard};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

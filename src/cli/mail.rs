@@ -7,18 +7,19 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::output::Page;
-use super::{Global, input, output};
-use crate::mail::send::Sent;
-use crate::mail::{self, deliver, send};
+use super::output::{self, Page};
+use super::{Global, input};
+use crate::mail::send::{self, Sent};
+use crate::mail::{self, deliver};
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, Message, MessageType, Priority};
 use crate::model::text::one_line;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::store::{Bell, MailFilter};
 use crate::sys::environment;
-use crate::team::{self, claim, wait::Verdict};
+use crate::team::claim;
+use crate::team::wait::Verdict;
 
 /// About how many bytes of mail one check prints.
 const CHECK_LIMIT: usize = 64 << 20;
@@ -143,13 +144,13 @@ impl Content {
             .map(|payload| serde_json::from_str(&payload))
             .transpose()
             .context("the payload is not JSON")?;
-        Ok(Letter { priority: self.priority, payload, ..Letter::new(mail::identity()?, kind, subject, body) })
+        Ok(Letter { priority: self.priority, payload, ..Letter::new(caller::name()?, kind, subject, body) })
     }
 }
 
 /// A person may open any mailbox, and an agent only its own.
 fn mailbox(project: &Project, named: Option<&str>) -> Result<AgentName> {
-    let own = mail::identity()?;
+    let own = caller::name()?;
     match named {
         None => Ok(own),
         Some(name) if name == own.as_str() => Ok(own),
@@ -178,7 +179,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
         }
         Command::Ask { to, content, patience } => return ask(global, project, to, content, patience.timeout),
         Command::Reply { id, body } => {
-            let sent = send::reply(&mut project, id, mail::identity()?, input::text(body)?)?;
+            let sent = send::reply(&mut project, id, caller::name()?, input::text(body)?)?;
             report(global, &project, &sent)?;
         }
         Command::Check { mailbox: named, .. } => check(global, &project, &mailbox(&project, named.agent.as_deref())?)?,
@@ -207,7 +208,7 @@ pub fn nudge(global: &Global, args: Nudge) -> Result<()> {
         .transpose()?
         .unwrap_or_else(|| "Go on with your task, or say what is in the way.".to_owned());
     let letter =
-        Letter { priority: Priority::High, ..Letter::new(mail::identity()?, MessageType::Status, "Nudge", text) };
+        Letter { priority: Priority::High, ..Letter::new(caller::name()?, MessageType::Status, "Nudge", text) };
     let sent = send::send(&mut project, &args.agent, &letter)?;
     report(global, &project, &sent)
 }
@@ -297,7 +298,7 @@ fn ask(
     if to.is_none() && letter.from.is_human() {
         return Err(failure("there is nobody to ask", "name an agent with --to, or use `sw coordinator ask`"));
     }
-    let to = to.map_or_else(|| team::superior_of(&project.store, &letter.from).map(|name| name.to_string()), Ok)?;
+    let to = to.map_or_else(|| mail::superior_of(&project.store, &letter.from).map(|name| name.to_string()), Ok)?;
     let sent = send::send(&mut project, &to, &letter)?;
     let id = sent.messages[0].id;
     wake_recipients(&project, &sent)?;

@@ -16,10 +16,9 @@ use crate::merge::{preview, structural};
 use crate::model::ids::{Branch, TaskId};
 use crate::model::landing::{Landing, LandingState};
 use crate::model::text::list;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::sys::git::Git;
 use crate::sys::{files, stdio};
-use crate::team;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").required(true), after_help = "Exit status: 0 only if all of them landed.")]
@@ -85,7 +84,7 @@ pub struct MergeFile {
 
 pub fn merge(global: &Global, args: Merge) -> Result<ExitCode> {
     if !args.dry_run {
-        team::require_person("merge")?;
+        caller::require_person("merge")?;
     }
     let mut project = global.project()?;
     let selection = match args.branch.as_slice() {
@@ -103,7 +102,7 @@ pub fn merge(global: &Global, args: Merge) -> Result<ExitCode> {
 }
 
 pub fn undo(global: &Global, args: Undo) -> Result<ExitCode> {
-    team::require_person("undo")?;
+    caller::require_person("undo")?;
     let (mut project, options) = (global.project()?, args.how.options());
     let request = match args.branch {
         Some(branch) => requests::to_undo_branch(&project, &Branch::new(branch), &options)?,

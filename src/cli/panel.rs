@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 
 use super::run::{self, Agents, Progress};
 use super::{Global, input, output};
-use crate::mail::{self, send};
+use crate::mail::send;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::message::{Letter, MessageType};
@@ -19,7 +19,7 @@ use crate::panel::findings::{self, Severity};
 use crate::panel::report::{Report, Verdict};
 use crate::panel::subject::{Subject, Target};
 use crate::panel::{self, Lens, Seat, pack};
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config};
 use crate::run::start::{self, Options};
 use crate::team;
 
@@ -98,7 +98,7 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     };
     let stored = project.store.run(id)?;
     // The builder in a loop reads the last round's report while its run goes on.
-    if !mail::identity()?.is_human() {
+    if !caller::name()?.is_human() {
         return output::say(crate::sys::files::read_text(&report_path(&project, id)?)?).map(|()| ExitCode::SUCCESS);
     }
     let ending = run::follow(&project, id, None, if global.json { Progress::Hidden } else { Progress::OnStderr })?;
@@ -118,7 +118,7 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     let author = author.filter(|author| author.state == TaskState::Done);
     if let Some(author) = author.filter(|_| args.gate && report.verdict == Verdict::ChangesNeeded) {
         let body = format!("Fix each finding, or say in your summary why it is mistaken.\n\n{text}");
-        let letter = Letter::new(mail::identity()?, MessageType::Assign, "The review panel asks for changes", body);
+        let letter = Letter::new(caller::name()?, MessageType::Assign, "The review panel asks for changes", body);
         send::send(&mut project, author.name.as_str(), &letter)?;
         output::note(&format!("the findings have gone back to {}", author.name));
     }
@@ -127,7 +127,7 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
 
 /// Starts the panel.
 fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<RunId> {
-    team::require_person("review")?;
+    caller::require_person("review")?;
     if args.ask.is_some() && args.lens.len() > 1 {
         return Err(failure("a question goes to one lens", "name only one with --lens"));
     }

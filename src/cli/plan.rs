@@ -7,17 +7,16 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::output::Page;
+use super::output::{self, Page};
 use super::run::{self, Agents, Progress};
-use super::{Global, input, output};
+use super::{Global, input};
 use crate::graph::draw;
 use crate::model::failure::failure;
 use crate::model::text::count;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::run::plan::{self, Estimate, Milestone};
 use crate::run::start::Options;
 use crate::sys::environment;
-use crate::team;
 use crate::team::wait::Verdict;
 
 #[derive(Args)]
@@ -40,7 +39,7 @@ pub struct Plan {
 pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
     let mut project = global.project()?;
     if args.run || args.out.is_some() {
-        team::require_person(if args.run { "plan --run" } else { "plan --out" })?;
+        caller::require_person(if args.run { "plan --run" } else { "plan --out" })?;
     }
     if let Some(file) = args.out.as_ref().filter(|file| file.exists()) {
         return Err(failure(format!("{} exists already", file.display()), "remove it, or choose another name"));

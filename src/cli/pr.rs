@@ -5,11 +5,11 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Global;
-use crate::coordinator::control;
+use crate::control;
 use crate::forge::requests;
 use crate::model::config::Route;
 use crate::model::ids::RuntimeName;
-use crate::team::sling::Wishes;
+use crate::sling::Wishes;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

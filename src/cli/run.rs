@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::output::{self, Page, state_cell};
 use super::{Global, input};
-use crate::coordinator::control;
+use crate::control;
 use crate::model::config::Route;
 use crate::model::event::EventKind;
 use crate::model::failure::{describe, failure};
@@ -24,7 +24,7 @@ use crate::project::Project;
 use crate::run::start::{self, Options, Started};
 use crate::run::view::{self, NodeStatus, RunStatus};
 use crate::store::{EventFilter, Store};
-use crate::team::wait::Verdict;
+use crate::team::wait::{self, Verdict};
 
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 done or landed, 1 failed or stopped, 3 needs you.")]
@@ -153,7 +153,7 @@ impl Progress {
 pub fn follow(project: &Project, run: RunId, limit: Option<Duration>, progress: Progress) -> Result<Verdict> {
     let store = &project.store;
     let mut filter = EventFilter { run: Some(run), since: Some(store.run(run)?.created_at), ..EventFilter::default() };
-    view::wait(project, run, limit, || {
+    wait::wait_for_run(project, run, limit, || {
         if progress == Progress::Hidden || super::output::is_quiet() {
             return Ok(());
         }

@@ -6,14 +6,14 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Global;
-use crate::project::init;
+use crate::project::{caller, init, target};
 use crate::report::doctor::{self, Health};
 use crate::runtime;
 
 pub fn init(global: &Global) -> Result<()> {
     let project = global.project()?;
     project.git().require_supported_version()?;
-    crate::team::sling::require_a_commit(&project)?;
+    target::require_a_commit(&project)?;
     let result = init::init(&project, runtime::detect())?;
     global.print(&result, |page| {
         let path = result.path.display();
@@ -49,7 +49,7 @@ pub struct Doctor {
 
 pub fn doctor(global: &Global, args: &Doctor) -> Result<ExitCode> {
     if args.fix {
-        crate::team::require_person("doctor --fix")?;
+        caller::require_person("doctor --fix")?;
     }
     let checks = doctor::examine(&global.project()?, args.fix)?;
     global.print(&json!({ "checks": checks }), |page| {

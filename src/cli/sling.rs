@@ -7,15 +7,15 @@ use clap::Args;
 use serde_json::json;
 
 use super::{Global, input, output, workflow};
-use crate::coordinator::control;
+use crate::control;
 use crate::model::config::{Cap, Complexity, Route};
 use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
 use crate::model::ids::{Branch, Capability, RuntimeName};
 use crate::model::scope::Scope;
+use crate::project::caller;
+use crate::sling::{self, Subject, Wishes, task};
 use crate::store::Store;
-use crate::team::sling::{self, Subject, Wishes};
-use crate::team::{self, task};
 use crate::tracker::take;
 
 #[derive(Args)]
@@ -103,7 +103,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         budget_usd: args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0),
         ..Wishes::default()
     };
-    let by = team::caller(store)?;
+    let by = caller::agent(store)?;
     if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes)? {
         return workflow::sling(global, &mut project, &name, &subjects, &wishes, args.from.is_some());
     }

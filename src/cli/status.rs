@@ -7,12 +7,13 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::output::Page;
-use super::{Global, output, task};
+use super::output::{self, Page};
+use super::{Global, task};
 use crate::model::task::{Task, TaskState};
 use crate::model::text::count;
+use crate::project::caller;
 use crate::report::status::{self, Status};
-use crate::report::{diff, digest};
+use crate::report::{diff, digest, overview};
 use crate::sys::stdio;
 use crate::ui::act;
 
@@ -34,7 +35,7 @@ pub struct Diff {
 pub fn overview(global: &Global) -> Result<()> {
     let project = global.project()?;
     let status = status::status(&project)?;
-    let is_for_person = !global.json && crate::mail::identity()?.is_human();
+    let is_for_person = !global.json && caller::name()?.is_human();
     let news = if is_for_person { digest::digest(&project.store)? } else { None };
     global.print(&status, |page| {
         news.iter().for_each(|news| _ = page.line(news.to_string()));
@@ -52,7 +53,7 @@ pub struct Scope {
 
 fn all_projects(global: &Global) -> Result<()> {
     const ENDED_SHOWN: usize = 3;
-    let projects = crate::projects::overview::statuses()?;
+    let projects = overview::statuses()?;
     global.print(&json!({ "projects": projects }), |page| {
         for project in &projects {
             page.heading(&format!("== {}: {}", project.name, project.path.display()));

@@ -12,7 +12,7 @@ use crate::model::task::{NewTask, Task};
 use crate::model::text::{list, one_line};
 use crate::model::usage::Dollars;
 use crate::report::status::{self, TaskDetail};
-use crate::team::task;
+use crate::sling::task;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -8,11 +8,12 @@ use serde_json::json;
 
 use super::Global;
 use super::status::OneTask;
-use crate::coordinator::control;
+use crate::control;
 use crate::model::config::Cap;
 use crate::model::text::list;
-use crate::team::{clean, resume, stop, task};
-use crate::worker::saved;
+use crate::sling::task;
+use crate::team::{clean, resume, stop};
+use crate::worktree::saved;
 
 #[derive(Args)]
 pub struct Resume {

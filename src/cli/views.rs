@@ -7,10 +7,9 @@ use serde_json::json;
 use super::output::Page;
 use super::status::OneTask;
 use super::{Global, task};
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::report::inspect::{self, Inspection};
 use crate::report::prose;
-use crate::team;
 use crate::ui::dashboard::{self, Screen};
 use crate::ui::web::Server;
 
@@ -33,7 +32,7 @@ pub struct Serve {
 
 /// A view acts in a person's name, and needs a store to listen to.
 fn project_for_view(global: &Global, command: &str) -> Result<Project> {
-    team::require_person(command)?;
+    caller::require_person(command)?;
     let mut project = global.project()?;
     project.create()?;
     Ok(project)

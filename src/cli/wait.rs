@@ -12,9 +12,9 @@ use super::{Global, input, log, output, task};
 use crate::model::event::EventKind;
 use crate::model::task::TaskState;
 use crate::model::text::count;
+use crate::project::caller;
 use crate::report::attention;
 use crate::sys::environment;
-use crate::team;
 use crate::team::wait::{self, Verdict};
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
             None => named.push(store.find_task(reference)?.id),
         }
     }
-    if let Some(caller) = team::caller(store)?.filter(|_| named.is_empty()) {
+    if let Some(caller) = caller::agent(store)?.filter(|_| named.is_empty()) {
         named = store.children(caller.task)?.iter().map(|child| child.task).collect();
     }
     let mut feed = (std::io::stdout().is_terminal() && !global.json).then(|| log::Feed::from_now(store)).transpose()?;

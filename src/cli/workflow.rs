@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{Global, output, run};
 use crate::model::failure::failure;
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config};
 use crate::run::start::Options;
-use crate::team::sling::{Subject, Wishes};
+use crate::sling::{Subject, Wishes};
 
 /// The name that turns the configured workflow off.
 const NONE: &str = "none";
@@ -34,7 +34,7 @@ pub fn choose(
     ];
     let obstacle = obstacles.into_iter().find_map(|(applies, what)| applies.then_some(what));
     let name = match &asked {
-        None if crate::mail::identity()?.is_human() => config::load(&project.checkout()?)?.workflow,
+        None if caller::name()?.is_human() => config::load(&project.checkout()?)?.workflow,
         asked => asked.clone(),
     };
     match (name.filter(|name| name != NONE), obstacle) {

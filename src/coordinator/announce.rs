@@ -5,45 +5,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::model::agent::Agent;
-use crate::model::config::Config;
+use crate::mail;
 use crate::model::event::EventKind;
-use crate::model::ids::{AgentName, EventId, TaskId};
+use crate::model::ids::{AgentName, EventId};
 use crate::model::message::MessageType;
 use crate::model::text::one_line;
 use crate::model::time::Moment;
 use crate::project::{Project, config};
 use crate::report::attention;
-use crate::runtime::credentials;
 use crate::schedule::Snapshot;
+use crate::sling::resident;
+use crate::step::notify::person;
 use crate::store::{EventFilter, Setting};
-use crate::sys::environment;
-use crate::sys::process::Cmd;
-use crate::{mail, team};
 
 /// The monitor is woken by this many troubles within `TROUBLE_WINDOW`.
 const TROUBLE_COUNT: usize = 3;
 const TROUBLE_WINDOW: Duration = Duration::from_secs(30 * 60);
-
-/// The message goes in a variable, so nothing in it is ever shell syntax.
-fn notify(config: &Config, dir: &std::path::Path, task: Option<TaskId>, message: &str) {
-    let Some(script) = &config.notify else { return };
-    let command = Cmd::shell(script)
-        .dir(dir)
-        .envs(&credentials::withheld(config))
-        .env("SW_MESSAGE", one_line(&environment::redact(message), 1000))
-        .env(environment::TASK, task.map(|task| task.to_string()).unwrap_or_default())
-        .timeout(Duration::from_secs(60));
-    std::thread::spawn(|| command.run().map_err(|error| tracing::warn!("notify: {error:#}")).is_ok());
-}
-
-pub fn failure(agent: &Agent) -> Result<()> {
-    if let Ok(config) = config::load(&agent.orders.checkout) {
-        let message = format!("{} failed: {}", agent.name, agent.reason.as_deref().unwrap_or_default());
-        notify(&config, &agent.orders.checkout.path, Some(agent.task), &message);
-    }
-    Ok(())
-}
 
 /// Runs `notify` once for each new thing that needs a person.
 pub fn needs_you(project: &Project, snapshot: &Snapshot) -> Result<()> {
@@ -61,7 +38,7 @@ pub fn needs_you(project: &Project, snapshot: &Snapshot) -> Result<()> {
         let any_agent = agent.as_ref().or(snapshot.entries.first().map(|entry| &entry.agent));
         let checkout = any_agent.map_or_else(|| project.checkout(), |agent| Ok(agent.orders.checkout.clone()))?;
         if let Ok(config) = config::load(&checkout) {
-            notify(&config, &checkout.path, need.task, &need.to_string());
+            person(&config, &checkout.path, need.task, &need.to_string());
         }
     }
     Ok(())
@@ -97,7 +74,7 @@ pub fn trouble_to_monitor(project: &Project) -> Result<()> {
     });
     let digest =
         mail::send::notice(MessageType::Escalation, "Several things have gone wrong", lines.collect::<String>());
-    let monitor = team::resident::prepare(project, &AgentName::monitor(), Some(orders), false);
+    let monitor = resident::prepare(project, &AgentName::monitor(), Some(orders), false);
     store.write(|tx| {
         tx.set(Setting::MonitorSeen, Some(&last.id.to_string()))?;
         match monitor {

@@ -4,10 +4,10 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 
 use crate::model::time::Moment;
-use crate::project::Project;
+use crate::project::{Project, retention};
 use crate::store::SlotState;
 use crate::sys::latch::Latch;
-use crate::worker::tidy;
+use crate::worktree::tidy;
 
 pub struct Janitor {
     calls: mpsc::SyncSender<()>,
@@ -24,7 +24,7 @@ impl Janitor {
             loop {
                 let today = Some(Moment::now().day());
                 if std::mem::replace(&mut swept_on, today.clone()) != today
-                    && let Err(error) = tidy::forget_old_records(&project)
+                    && let Err(error) = retention::forget_old_records(&project)
                 {
                     tracing::warn!("old records were kept: {error:#}");
                 }

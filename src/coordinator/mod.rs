@@ -2,14 +2,10 @@
 //! Every effect can be repeated, so starting up and recovering from a crash are the same path.
 
 mod announce;
-pub mod control;
 mod janitor;
 mod outpost;
-pub mod relay;
-#[cfg(test)]
-mod run_simulation;
 mod runners;
-pub mod step;
+pub mod stop;
 
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -17,11 +13,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use self::runners::Runners;
+use crate::control::{self, Exit};
+use crate::mail::relay;
 use crate::model::event::EventKind;
 use crate::model::time::Moment;
 use crate::project::Project;
 use crate::projects;
 use crate::schedule::Dispatch;
+use crate::step::{self, awaited};
 use crate::store::{Bell, SlotState};
 use crate::sys::awake::KeepAwake;
 use crate::sys::doorbell::Listener;
@@ -33,15 +32,6 @@ use crate::sys::lock::Lock;
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// The wait's clock stops while the machine sleeps, so a far deadline is checked against the wall clock this often.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-
-/// Why a coordinator is not running, when it did not crash.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display, strum::EnumString)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Exit {
-    Stopped,
-    AllWorkDone,
-}
 
 struct Coordinator {
     project: Project,
@@ -117,8 +107,8 @@ impl Coordinator {
     /// Returns how long it may sleep.
     fn step(&mut self) -> Result<Option<Duration>> {
         let project = &self.project;
-        projects::relay::carry_waiting(project)?;
-        let awaited = projects::after::look(project)?;
+        relay::carry_waiting(project)?;
+        let awaited = awaited::look(project)?;
         let has_room = project.full_disk().is_none();
         let dispatch = if has_room { Dispatch::Allowed } else { Dispatch::Withheld };
         let rest = step::advance(project, dispatch, |turn, lock| self.runners.start(&turn, lock))?;
@@ -172,7 +162,7 @@ impl Coordinator {
         }
         self.forge.finish();
         self.tracker.finish();
-        control::suspend_workers(&self.project)?;
+        stop::suspend_workers(&self.project)?;
         self.janitor.finish();
         Ok(())
     }

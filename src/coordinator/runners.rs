@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
-use super::control;
+use crate::control::{self, ending};
 use crate::model::ids::Token;
 use crate::model::turn::{Outcome, Turn};
 use crate::project::Project;
@@ -15,7 +15,6 @@ use crate::sys::doorbell::Waker;
 use crate::sys::lock::{self, Lock};
 use crate::sys::process::Cmd;
 use crate::sys::{environment, process_tree};
-use crate::worker::ending;
 
 pub struct Runners {
     common_dir: PathBuf,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Round;
 use super::observe::{author_of, checked_work};
 use super::perform::label;
-use super::report::{Check, Comment, Report, marker};
+use crate::github::report::{Check, Comment, Report, marker};
 use crate::mail::send::{notice, post};
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;

@@ -1,6 +1,6 @@
 //! The next step for one pull request, as a pure function of its record, of what GitHub and git report, and of the time.
 
-use super::report::{Check, CheckResult, Comment, Mergeable, Report, State};
+use crate::github::report::{Check, CheckResult, Comment, Mergeable, Report, State};
 use crate::model::ids::{Branch, CommitId};
 use crate::model::pull::{Pull, PullConfig, Standing, Terms};
 use crate::model::text::{count, list};

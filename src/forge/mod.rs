@@ -6,12 +6,9 @@
 mod catch_up;
 mod converse;
 mod decide;
-pub mod github;
 mod observe;
 mod perform;
 mod poll;
-pub mod remote;
-pub mod report;
 pub mod requests;
 mod standing;
 
@@ -21,9 +18,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::github::GitHub;
-use self::remote::Remote;
 use self::standing::During;
+use crate::github::GitHub;
+use crate::github::remote::Remote;
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;

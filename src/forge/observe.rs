@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::Round;
 use super::decide::{Base, Finished, Relation, Situation};
-use super::report::{CheckResult, Report, State};
+use crate::github::report::{CheckResult, Report, State};
 use crate::model::agent::{Agent, Work};
 use crate::model::ids::{Branch, CommitId};
 use crate::model::landing::LandingState;

@@ -7,7 +7,7 @@ use super::Round;
 use super::catch_up::Onto;
 use super::decide::{Situation, Step};
 use super::observe::{author_of, checked_work};
-use super::report::{Report, marker};
+use crate::github::report::{Report, marker};
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
 use crate::model::ids::{Branch, CommitId};

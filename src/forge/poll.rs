@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::github::{GitHub, Listing, Page};
-use super::report::{Author, Check, CheckResult, Comment, Job, MARKER_START, Mergeable, Report, State};
+use crate::github::report::{Author, Check, CheckResult, Comment, Job, MARKER_START, Mergeable, Report, State};
+use crate::github::{GitHub, Listing, Page};
 use crate::model::ids::{Branch, CommitId};
 
 /// GitHub ends a query that takes over ten seconds.

@@ -2,60 +2,28 @@
 
 use anyhow::{Context, Result};
 
-use super::github::{GitHub, Summary};
 use super::observe::{author_of, checked_work};
 use super::perform::TEXT_LIMIT;
-use super::remote::Remote;
-use super::report::State;
-use crate::coordinator::control;
+use crate::control;
+use crate::github::remote::Remote;
+use crate::github::report::State;
+use crate::github::{GitHub, Summary};
 use crate::merge::requests::Wanted;
 use crate::merge::submit::Report;
 use crate::model::agent::{Agent, Cause, Work};
 use crate::model::config::Config;
 use crate::model::failure::failure;
-use crate::model::graph::{Landing, Via};
+use crate::model::graph::Via;
 use crate::model::ids::{CommitId, TaskId, Token};
 use crate::model::landing::{LandingState, Request};
-use crate::model::pull::{Answer, Policy, Pull, Terms};
+use crate::model::pull::{Answer, Pull};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
-use crate::project::{Project, config};
-use crate::store::{Bell, Store, Tx};
+use crate::project::{Project, caller, config};
+use crate::sling::{self, Slung, Subject, Wishes, task};
+use crate::step::{self, publish};
+use crate::store::{Bell, Store};
 use crate::sys::latch::Latch;
-use crate::team::sling::{self, Slung, Subject, Wishes};
-use crate::team::{self, wait};
-
-/// `None` for the merge queue. Fails at once, and without the network, if no pull request could be opened.
-pub fn terms(project: &Project, config: &Config, via: Option<Via>, lands_unasked: bool) -> Result<Option<Terms>> {
-    if !via.map_or(config.pr.enabled, |via| via == Via::Pr) {
-        return Ok(None);
-    }
-    GitHub::new(project, &config.pr, None)?;
-    Ok(Some(Terms { auto: config.pr.auto || lands_unasked, reviews: config.pr.reviews, adopt: None }))
-}
-
-/// `None` if none of a run's landings goes by pull request.
-pub fn policy<'a>(
-    project: &Project,
-    config: &Config,
-    via: Option<Via>,
-    lands_unasked: bool,
-    mut landings: impl Iterator<Item = &'a Landing>,
-) -> Result<Option<Policy>> {
-    let policy = Policy { via, is_default: config.pr.enabled, terms: Terms::default() };
-    if landings.all(|landing| policy.terms_for(landing).is_none()) {
-        return Ok(None);
-    }
-    Ok(terms(project, config, Some(Via::Pr), lands_unasked)?.map(|terms| Policy { terms, ..policy }))
-}
-
-/// Has the task's finished work pushed, to its pull request or a new one.
-pub fn publish(tx: &Tx, task: TaskId) -> Result<()> {
-    let number = tx.agent(task)?.orders.pull.and_then(|terms| terms.adopt);
-    let mut pull = tx.pull(task)?.unwrap_or_else(|| Pull { number, ..Pull::new(task, Moment::now()) });
-    pull.resume();
-    tx.save_pull(&pull)
-}
 
 /// What a task that lands by pull request starts from. The local target may be stale, or hold commits that are private.
 pub fn starting_point(project: &Project, config: &Config, agent: &Agent, latch: &Latch) -> Result<Option<CommitId>> {
@@ -112,8 +80,8 @@ pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<Report>> {
     }
     approve(store, requests)?;
     control::ensure_running(project)?;
-    wait::watch(project, Bell::Work, None, || {
-        let moving = store.read(|| wait::moving_tasks(project))?;
+    control::watch(project, Bell::Work, None, || {
+        let moving = store.read(|| step::moving_tasks(project))?;
         // One that is stacked on another of them rests while that moves.
         Ok(moving.filter(|moving| tasks.iter().all(|(task, _)| !moving.contains(task))))
     })?;
@@ -135,7 +103,7 @@ pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<Report>> {
 
 /// Goes on after a person has put something right. A closed pull request is looked for again, or else replaced.
 pub fn retry(project: &Project, reference: &str) -> Result<TaskId> {
-    team::require_person("pr retry")?;
+    caller::require_person("pr retry")?;
     let agent = project.store.find_agent(reference)?;
     let task = agent.task;
     if project.store.pull(task)?.is_none() || checked_work(&agent).is_none() {
@@ -155,7 +123,7 @@ pub fn retry(project: &Project, reference: &str) -> Result<TaskId> {
 
 /// Stores an agent's answer to a comment. It is posted once the agent's work has been pushed.
 pub fn reply(project: &Project, number: usize, text: &str, resolves: bool) -> Result<()> {
-    let agent = team::caller(&project.store)?
+    let agent = caller::agent(&project.store)?
         .ok_or_else(|| failure("`sw pr reply` is for an agent", "write your own answer on GitHub"))?;
     if text.trim().is_empty() || text.chars().count() > TEXT_LIMIT {
         return Err(failure("the answer is empty or too long", format!("give it 1 to {TEXT_LIMIT} characters")));
@@ -192,7 +160,7 @@ fn adoptable(github: &GitHub, number: u32) -> Result<Summary> {
 
 /// Makes a finished task of an open pull request. Its agent has no turn until a check, a comment or a person asks.
 pub fn adopt(project: &mut Project, number: u32, wishes: Wishes) -> Result<Slung> {
-    team::require_person("pr adopt")?;
+    caller::require_person("pr adopt")?;
     let (git, config) = (project.git(), config::load(&project.checkout()?)?);
     let github = GitHub::new(project, &config.pr, None)?;
     let summary = adoptable(&github, number)?;
@@ -203,9 +171,9 @@ pub fn adopt(project: &mut Project, number: u32, wishes: Wishes) -> Result<Slung
     let files = git.changed_paths(&base, &tip)?;
     let intro = format!("This is the pull request {}. Its commits are on your branch.", summary.url);
     let subject = Subject::New(if github.trusts(summary.author.as_ref())? {
-        team::task::from_text(&summary.title, Some(&format!("{intro}\n\n{}", summary.body)))?
+        task::from_text(&summary.title, Some(&format!("{intro}\n\n{}", summary.body)))?
     } else {
-        team::task::from_text(&format!("Look after pull request #{number}"), Some(&intro))?
+        task::from_text(&format!("Look after pull request #{number}"), Some(&intro))?
     });
     wishes.name.iter().try_for_each(|name| sling::require_free_name(project, name))?;
     let wishes = Wishes { into: Some(summary.base_ref_name), via: Some(Via::Pr), adopt: Some(number), ..wishes };

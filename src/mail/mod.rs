@@ -1,26 +1,19 @@
 //! Mail between agents and people.
 
+pub mod conversation;
 pub mod deliver;
 mod frame;
+pub mod relay;
 pub mod send;
 
 use anyhow::Result;
 
 use self::send::Sent;
-use crate::coordinator::control;
-use crate::model::failure::failure;
+use crate::control;
 use crate::model::ids::AgentName;
 use crate::project::Project;
-use crate::sys::environment;
-
-/// Who is running this command: the agent named by `SW_AGENT`, or else a person.
-pub fn identity() -> Result<AgentName> {
-    let Some(name) = environment::get(environment::AGENT) else { return Ok(AgentName::human()) };
-    if name.eq_ignore_ascii_case(AgentName::sw().as_str()) {
-        return Err(failure("no agent is named `sw`", format!("unset {}", environment::AGENT)));
-    }
-    name.parse()
-}
+use crate::project::caller::name;
+use crate::store::Store;
 
 /// Sees that a coordinator runs if a recipient needs a turn. Tells a person if nobody is going to read the mail.
 pub fn wake_recipients(project: &Project, sent: &Sent) -> Result<Option<&'static str>> {
@@ -31,5 +24,12 @@ pub fn wake_recipients(project: &Project, sent: &Sent) -> Result<Option<&'static
     } else {
         return Ok(None);
     };
-    Ok(identity()?.is_human().then_some(note))
+    Ok(name()?.is_human().then_some(note))
+}
+
+/// Whom the agent asks: its parent, or else the user.
+pub fn superior_of(store: &Store, name: &AgentName) -> Result<AgentName> {
+    let parent =
+        store.agent_named(name)?.and_then(|agent| agent.parent).map(|parent| store.task(parent)).transpose()?;
+    Ok(parent.and_then(|parent| parent.agent).unwrap_or_else(AgentName::human))
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::relay;
 use crate::model::agent::{Agent, Cause};
 use crate::model::failure::{failure, nearest};
 use crate::model::ids::{AgentName, MessageId, TaskId};
@@ -79,7 +80,7 @@ pub fn reply(project: &mut Project, id: MessageId, from: AgentName, body: String
 
 fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Option<MessageId>) -> Result<Sent> {
     validate(letter)?;
-    let to = &crate::projects::relay::begin(project, to, letter)?;
+    let to = &relay::begin(project, to, letter)?;
     if !project.store.is_on_disk() {
         resolve(&project.store, to, letter)?;
         project.create()?;
@@ -112,7 +113,7 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
             };
             let id = tx.insert_message(&to, letter, hops)?;
             if to.is_elsewhere() {
-                crate::projects::relay::keep(tx, id, letter)?;
+                relay::keep(tx, id, letter)?;
             }
             sent.messages.push(Receipt { id, to });
         }
@@ -211,7 +212,7 @@ fn unknown_recipient(store: &Store, to: &str) -> Result<anyhow::Error> {
 
 /// A finished agent can be written to only by those who may reopen it.
 fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()> {
-    crate::run::rounds::require_mailbox(store, agent)?;
+    require_mailbox(store, agent)?;
     let Agent { name, task, state, .. } = agent;
     if state.is_open() || agent.orders.access == Access::Resident {
         return Ok(());
@@ -287,4 +288,29 @@ pub fn post(tx: &Tx, to: TaskId, letter: &Letter) -> Result<MessageId> {
 /// A letter from sw itself.
 pub fn notice(kind: MessageType, subject: impl Into<String>, body: impl Into<String>) -> Letter {
     Letter { priority: Priority::High, ..Letter::new(AgentName::sw(), kind, subject, body) }
+}
+
+/// Mail may wake a node that is done only while a gate or a landing that it answers for is open.
+pub fn require_mailbox(store: &Store, agent: &Agent) -> Result<()> {
+    let Some(member) = &agent.node else { return Ok(()) };
+    let reference = member.reference();
+    if !member.kind.is_agent() {
+        let hint = member.author.as_ref().map_or_else(
+            || format!("`sw rewind {reference}` runs it again"),
+            |author| format!("write to its author, {}:{author}", member.run),
+        );
+        return Err(failure(format!("{reference} is a {} node, and reads no mail", member.kind), hint));
+    }
+    let is_open_for_it = |node: &Agent| {
+        let answers = node.node.as_ref().is_some_and(|later| later.author.as_ref() == Some(&member.id));
+        answers && (node.state.is_open() || node.is_ready_to_land())
+    };
+    if agent.state != TaskState::Done || agent.is_ready_to_land() || store.nodes(member.run)?.iter().any(is_open_for_it)
+    {
+        return Ok(());
+    }
+    Err(failure(
+        format!("{reference} is done, and no gate or landing of its work is open"),
+        format!("`sw rewind {reference} --note TEXT` starts it again"),
+    ))
 }

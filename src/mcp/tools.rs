@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::coordinator::control;
+use crate::control;
 use crate::mail::send::{self, Sent};
 use crate::mail::{self, deliver};
 use crate::model::config::Route;
@@ -18,11 +18,11 @@ use crate::model::ids::{Branch, Capability, MessageId, RuntimeName};
 use crate::model::message::Letter;
 use crate::model::scope::Scope;
 use crate::model::text::one_line;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
+use crate::sling::{self, Subject, Wishes, task};
 use crate::sys::environment;
-use crate::team::sling::{self, Subject, Wishes};
-use crate::team::{self, review, task, wait};
+use crate::team::{review, wait};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
 const RESULT_LIMIT: usize = 60_000;
@@ -88,7 +88,7 @@ impl Tool {
     pub fn call(&self, project: Option<&Path>, arguments: Value, reply: Reply) -> Result<()> {
         // A worker's CLI starts the user's MCP servers too, and may keep SW_AGENT from them.
         let is_in_worktree = Project::find(None).and_then(|here| here.is_in_workers_worktree()).unwrap_or(false);
-        if is_in_worktree && mail::identity()?.is_human() {
+        if is_in_worktree && caller::name()?.is_human() {
             return Err(failure(
                 "this is a worker's worktree, so sw cannot tell who is calling",
                 "run `sw` in the shell",
@@ -131,7 +131,7 @@ struct Sling {
 impl Arguments for Sling {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
         let store = &project.store;
-        let (subject, by) = (Subject::parse(store, &self.task, self.spec)?, team::caller(store)?);
+        let (subject, by) = (Subject::parse(store, &self.task, self.spec)?, caller::agent(store)?);
         let wishes = Wishes {
             capability: self.capability.map(Capability::new),
             name: self.name.map(|name| name.parse()).transpose()?,
@@ -259,7 +259,7 @@ impl Arguments for MailSend {
         let letter = Letter {
             priority: variant("priority", self.priority)?,
             payload: self.payload.map(Value::Object),
-            ..Letter::new(mail::identity()?, variant("type", self.kind)?, subject, self.body)
+            ..Letter::new(caller::name()?, variant("type", self.kind)?, subject, self.body)
         };
         let sent = send::send(&mut project, &self.to, &letter)?;
         reply(receipt(&project, &sent)?)
@@ -273,7 +273,7 @@ struct MailCheck {}
 
 impl Arguments for MailCheck {
     fn run(self, project: Project, reply: Reply) -> Result<()> {
-        deliver::check(&project, &mail::identity()?, RESULT_LIMIT, |messages| reply(json!({ "messages": messages })))
+        deliver::check(&project, &caller::name()?, RESULT_LIMIT, |messages| reply(json!({ "messages": messages })))
     }
 }
 
@@ -288,7 +288,7 @@ struct MailReply {
 
 impl Arguments for MailReply {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
-        let sent = send::reply(&mut project, MessageId(self.id), mail::identity()?, self.body)?;
+        let sent = send::reply(&mut project, MessageId(self.id), caller::name()?, self.body)?;
         reply(receipt(&project, &sent)?)
     }
 }

@@ -19,8 +19,8 @@ use crate::sys::environment::{self, Changes};
 use crate::sys::git::debris::Guarding;
 use crate::sys::git::{HeldIndex, Swap};
 use crate::sys::{files, process, process_tree};
-use crate::worker::gates::Gated;
-use crate::worker::tidy;
+use crate::worktree::gates::Gated;
+use crate::worktree::stale_locks;
 
 /// Says whether the request's target moved. If not, something changed meanwhile or an entry has been held.
 pub fn advance(project: &Project, request: &Request, old: &CommitId, links: &[Link], to: &Gated) -> Result<bool> {
@@ -134,7 +134,7 @@ pub fn recover(project: &Project) -> Result<()> {
 fn clear_unwritten_lock(project: &Project, target: &Branch) -> Result<()> {
     let lock = project.common_dir().join(format!("{}.lock", target.full_ref()));
     let is_unwritten = !prepared_stamp(project).exists() && lock.metadata().is_ok_and(|lock| lock.len() == 0);
-    tidy::sweep(project, is_unwritten.then_some((lock, Guarding::Shared)))
+    stale_locks::sweep(project, is_unwritten.then_some((lock, Guarding::Shared)))
 }
 
 /// Leaves the checkouts as the ref has it, and says whether the ref moved.

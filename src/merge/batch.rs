@@ -13,7 +13,7 @@ use crate::model::text::tail;
 use crate::project::{Project, config};
 use crate::store::Store;
 use crate::sys::latch::Latch;
-use crate::worker::gates::Gates;
+use crate::worktree::gates::Gates;
 
 /// Says whether there was anything to do.
 pub fn run_next(project: &Project, latch: &Latch) -> Result<bool> {

@@ -12,8 +12,7 @@ use crate::model::text::list;
 use crate::project::{Project, config};
 use crate::store::SlotState;
 use crate::sys::latch::Latch;
-use crate::worker::pool::Worktree;
-use crate::worker::saved;
+use crate::worktree::{Worktree, saved};
 
 /// `failure` is what went wrong in the tier before.
 pub fn hand_over(queue: Queue, landing: &Landing, conflict: &Conflict, failure: Option<&str>) -> Result<()> {

@@ -7,8 +7,8 @@ use crate::model::config::MergeConfig;
 use crate::model::ids::CommitId;
 use crate::model::landing::{Dispute, Request};
 use crate::sys::git::ObjectId;
-use crate::worker::gates::Cancelled;
-use crate::worker::pool::Worktree;
+use crate::worktree::Worktree;
+use crate::worktree::gates::Cancelled;
 
 /// A key that is the whole path comes before one that is the file's name.
 pub fn command_for<'a>(config: &'a MergeConfig, path: &str) -> Option<&'a str> {

@@ -34,7 +34,7 @@ use crate::model::landing::Request;
 use crate::project::Project;
 use crate::store::Bell;
 use crate::sys::latch::Latch;
-use crate::worker::gates::Gates;
+use crate::worktree::gates::Gates;
 
 /// Runs the queue until the latch is set. Trouble with an entry holds that entry; only the store's is returned.
 pub fn serve(project: Project, latch: &Latch) -> Result<()> {

@@ -10,9 +10,9 @@ use crate::model::failure::failure;
 use crate::model::ids::{AgentName, Branch, CommitId};
 use crate::model::landing::{Hold, Landing, LandingState, Request};
 use crate::model::task::TaskState;
+use crate::project::target::{default_target, require_branch};
 use crate::project::{Project, config};
 use crate::sys::git::Objects;
-use crate::team::sling::{default_target, require_branch};
 
 pub enum Selection {
     /// By id or by the agent's name.

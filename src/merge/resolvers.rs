@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::chain::structural_note;
 use super::{Queue, by_hand, lock_files, staged, verdict};
+use crate::control::ending;
 use crate::model::agent::Agent;
 use crate::model::config::MergeConfig;
 use crate::model::failure::describe;
@@ -15,10 +16,9 @@ use crate::model::template::render;
 use crate::model::text::{list, one_line, tail};
 use crate::model::turn::Interrupt;
 use crate::project::{Project, config};
+use crate::sling::{self, Subject, Wishes};
 use crate::store::{SlotState, Store};
 use crate::sys::latch::Latch;
-use crate::team::sling::{self, Subject, Wishes};
-use crate::worker::ending;
 
 /// A target that keeps moving in the same files would otherwise keep a model busy for ever.
 const MAX_ROUNDS: u32 = 3;

@@ -11,8 +11,7 @@ use crate::model::ids::{Branch, CommitId};
 use crate::model::landing::{Conflict, Landing, Tier};
 use crate::project::Project;
 use crate::sys::git::{Git, Swap};
-use crate::worker::pool::Worktree;
-use crate::worker::saved;
+use crate::worktree::{Worktree, saved};
 
 /// The conflict that a merger has been given.
 pub struct Assignment {

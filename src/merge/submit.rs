@@ -6,12 +6,11 @@ use serde::Serialize;
 use super::by_hand::{self, Progress};
 use super::requests::Wanted;
 use super::verdict;
-use crate::coordinator::control;
+use crate::control::{self, watch};
 use crate::model::ids::{Branch, CommitId, LandingId, TaskId};
 use crate::model::landing::{Hold, Landing, LandingState, Request, Tier};
 use crate::project::Project;
 use crate::store::{Bell, Store, Tx};
-use crate::team::wait::watch;
 
 #[derive(Debug, Serialize)]
 pub struct Report {

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::store::Tx;
 use crate::sys::latch::Latch;
 use crate::sys::process;
-use crate::worker::gates::Red;
+use crate::worktree::gates::Red;
 
 /// Changes the entry and stores it, if the queue still has it in hand.
 pub fn change(tx: &Tx, id: LandingId, change: impl FnOnce(&mut Landing) -> Result<()>) -> Result<()> {

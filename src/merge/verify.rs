@@ -8,8 +8,7 @@ use super::structural;
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Conflict;
 use crate::sys::git::{Entry, Git, Objects};
-use crate::worker::pool::Worktree;
-use crate::worker::saved;
+use crate::worktree::{Worktree, saved};
 
 pub struct Resolved<'a> {
     git: Git,

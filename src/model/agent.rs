@@ -262,3 +262,5 @@ impl Agent {
         std::iter::once(&self.orders.engine).chain(&self.orders.fallback).find(|engine| !is_paused(&engine.runtime))
     }
 }
+
+pub const SUMMARY_LIMIT: usize = 1 << 16;

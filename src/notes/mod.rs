@@ -13,10 +13,9 @@ use crate::model::failure::failure;
 use crate::model::ids::AgentName;
 use crate::model::note::{Labels, Mark, NewNote, Note, NoteId, NoteState, Owner, is_withheld};
 use crate::model::text::one_line;
-use crate::project::{Project, user_data_dir};
+use crate::project::{Project, caller, user_data_dir};
 use crate::store::{NoteBook, Pen};
 use crate::sys::environment;
-use crate::{mail, team};
 
 pub fn path(project: &Project, owner: Owner) -> Result<PathBuf> {
     Ok(if owner == Owner::User { user_data_dir()? } else { project.state_dir().to_owned() }.join("notes.db"))
@@ -55,9 +54,9 @@ pub fn checked(text: &str, labels: Labels) -> Result<NewNote> {
 /// Stores all of the notes or none.
 pub fn add(project: &Project, owner: Owner, notes: Vec<NewNote>) -> Result<Vec<Recorded>> {
     if owner == Owner::User {
-        team::require_person("notes --user")?;
+        caller::require_person("notes --user")?;
     }
-    let author = mail::identity()?;
+    let author = caller::name()?;
     book(project, owner)?.write(|pen| notes.into_iter().map(|new| record(pen, new, &author)).collect())
 }
 
@@ -119,7 +118,7 @@ pub fn search(project: &Project, text: &str, limit: u32) -> Result<Vec<Entry>> {
 
 /// Makes a project's note the user's, merged with its duplicate there or with `into`.
 pub fn promote(project: &Project, id: NoteId, into: Option<NoteId>) -> Result<Recorded> {
-    team::require_person("notes promote")?;
+    caller::require_person("notes promote")?;
     if id.owner == Owner::User || into.is_some_and(|into| into.owner == Owner::Project) {
         return Err(failure(
             "a note is promoted from a project to the user",
@@ -147,7 +146,7 @@ pub fn promote(project: &Project, id: NoteId, into: Option<NoteId>) -> Result<Re
 /// Says whether the note is now kept out of this project's prompts.
 pub fn mark_harmful(project: &Project, id: NoteId, reason: &str) -> Result<bool> {
     note_in(&book_with(project, id)?, id)?;
-    let mark = Mark { author: mail::identity()?, reason: one_line(&environment::redact(reason), NewNote::MAX_CHARS) };
+    let mark = Mark { author: caller::name()?, reason: one_line(&environment::redact(reason), NewNote::MAX_CHARS) };
     book(project, Owner::Project)?.write(|pen| {
         pen.mark(id, &mark)?;
         Ok(is_withheld(&pen.0.marks(id)?))
@@ -159,13 +158,13 @@ fn set_state(project: &Project, id: NoteId, state: NoteState) -> Result<Note> {
 }
 
 pub fn retire(project: &Project, id: NoteId) -> Result<Note> {
-    team::require_person("notes retire")?;
+    caller::require_person("notes retire")?;
     set_state(project, id, NoteState::Retired)
 }
 
 /// Makes the note active, and only later marks count.
 pub fn keep(project: &Project, id: NoteId) -> Result<Note> {
-    team::require_person("notes keep")?;
+    caller::require_person("notes keep")?;
     let note = set_state(project, id, NoteState::Active)?;
     existing_book(project, Owner::Project)?.map(|own| own.write(|pen| pen.clear_marks(id))).transpose()?;
     Ok(note)

@@ -19,9 +19,8 @@ use crate::model::graph::{Graph, Lane, Node, NodeId, Place};
 use crate::model::run::Run;
 use crate::model::task::TaskState;
 use crate::model::template::render;
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config};
 use crate::store::Store;
-use crate::team;
 
 /// The role of the agent that weighs the findings.
 const CHAIR: &str = "chair";
@@ -76,7 +75,7 @@ pub struct Seat<'a> {
 
 impl<'a> Seat<'a> {
     pub fn of_caller(project: &'a Project) -> Result<Self> {
-        let agent = team::caller(&project.store)?;
+        let agent = caller::agent(&project.store)?;
         let (run, agent) = agent
             .and_then(|agent| Some((agent.node.as_ref()?.run, agent)))
             .ok_or_else(|| failure("this command is for a node of a run", "`sw review` and `sw run` start one"))?;

@@ -12,9 +12,9 @@ use crate::model::config::Checkout;
 use crate::model::failure::{failure, unknown};
 use crate::model::note::{NoteId, NoteState, Owner, gist};
 use crate::model::text::{count, is_kebab_case, list, one_line};
-use crate::project::{Project, pack_folder};
+use crate::notes;
+use crate::project::{Project, caller, pack_folder};
 use crate::sys::files;
-use crate::{notes, team};
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("data-pipelines", include_str!("../../packs/data-pipelines.md")),
@@ -132,7 +132,7 @@ pub fn save_draft(checkout: &Checkout, name: &str, description: &str, reply: &st
 
 /// Makes a draft one of the project's packs.
 pub fn promote(checkout: &Checkout, name: &str) -> Result<PathBuf> {
-    team::require_person("packs promote")?;
+    caller::require_person("packs promote")?;
     let pack = find(checkout, name)?;
     let Some(draft) = pack.path.as_ref().filter(|_| pack.is_draft) else {
         return Err(failure(format!("the domain `{name}` is established already"), "`sw packs list` shows the drafts"));
@@ -165,7 +165,7 @@ pub fn proposals(project: &Project, pack: &Pack) -> Result<Vec<Proposal>> {
 
 /// Adds the approved notes. A built-in pack is first copied to the project.
 pub fn accept(project: &Project, checkout: &Checkout, pack: Pack, approved: &[NoteId]) -> Result<PathBuf> {
-    team::require_person("packs feedback --accept")?;
+    caller::require_person("packs feedback --accept")?;
     let proposals = proposals(project, &pack)?;
     if let Some(id) = approved.iter().find(|id| proposals.iter().all(|proposal| proposal.note != **id)) {
         let hint = format!("`sw packs feedback {}` shows those that are", pack.name);

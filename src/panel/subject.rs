@@ -14,12 +14,11 @@ use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::CommitId;
 use crate::model::text::count;
-use crate::project::Project;
+use crate::project::{Project, target};
 use crate::report::diff;
 use crate::run::values;
 use crate::sys::files;
 use crate::sys::git::Git;
-use crate::team::sling;
 
 /// A longer diff is not quoted in a prompt, but given as a file.
 const QUOTED_BYTES: usize = 40_000;
@@ -71,7 +70,7 @@ impl Target {
         {
             let onto = match from {
                 Some(from) => git.resolve(from)?.with_context(|| format!("there is no commit `{from}`"))?,
-                None => git.tip(&sling::default_target(project, config, &project.checkout()?)?)?,
+                None => git.tip(&target::default_target(project, config, &project.checkout()?)?)?,
             };
             let base =
                 git.merge_base(&onto, &tip)?.with_context(|| format!("{name} shares no history with its base"))?;

@@ -1,9 +1,13 @@
 //! A repository as sw sees it: its store, its folders, and the settings of the user's checkout.
 
+pub mod caller;
 pub mod config;
 pub mod init;
 mod moved;
+pub mod retention;
 pub mod roles;
+pub mod target;
+pub mod transcript;
 pub mod yaml;
 
 use std::cell::OnceCell;

@@ -3,8 +3,6 @@
 
 pub mod after;
 pub mod limits;
-pub mod overview;
-pub mod relay;
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

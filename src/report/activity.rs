@@ -12,10 +12,9 @@ use crate::model::event::{Event, EventKind};
 use crate::model::ids::{RuntimeName, TaskId};
 use crate::model::text::one_line;
 use crate::model::time::Moment;
-use crate::project::{Project, config};
+use crate::project::{Project, config, transcript};
 use crate::runtime::{self, Memory};
 use crate::store::{EventFilter, Store};
-use crate::worker::tidy;
 
 const EVENTS_SHOWN: u32 = 300;
 const OUTPUT_SHOWN: u64 = 16 << 10;
@@ -54,7 +53,7 @@ pub fn now(project: &Project, agent: &Agent, programs: &mut Programs) -> Result<
         EventKind::Claim => "its work is being checked".to_owned(),
         EventKind::Said => prose::gist(&event.text),
         _ if event.kind != EventKind::Gate && programs.includes(agent) => {
-            let output = tidy::transcript_tail(project, &agent.name, 1000)?;
+            let output = transcript::tail(project, &agent.name, 1000)?;
             output.lines().rfind(|line| !line.trim().is_empty()).map_or(event.text, str::to_owned)
         }
         _ => event.text,
@@ -71,7 +70,7 @@ pub fn transcript(project: &Project, agent: &Agent) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> =
         last_events(&project.store, agent.task, EVENTS_SHOWN)?.into_iter().map(entry).collect();
     if Programs::default().includes(agent) {
-        let output = tidy::transcript_tail(project, &agent.name, OUTPUT_SHOWN)?;
+        let output = transcript::tail(project, &agent.name, OUTPUT_SHOWN)?;
         if !output.trim().is_empty() {
             let place = entries.iter().rposition(|entry| entry.kind == EventKind::Started).map_or(0, |start| start + 1);
             entries.insert(place, Entry { at: None, kind: EventKind::Said, text: prose::verbatim(&output) });
@@ -87,7 +86,7 @@ pub fn growing_transcripts(project: &Project) -> Result<Vec<PathBuf>> {
         let agent = project.store.agent(turn.task)?;
         if programs.includes(&agent) {
             let folder = project.agent_dir(&agent.name)?;
-            paths.push(Some(folder.join(tidy::TRANSCRIPT)).filter(|file| file.exists()).unwrap_or(folder));
+            paths.push(Some(folder.join(transcript::TRANSCRIPT)).filter(|file| file.exists()).unwrap_or(folder));
         }
     }
     Ok(paths)

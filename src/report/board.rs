@@ -10,8 +10,8 @@ use super::activity::{self, Programs};
 use super::inbox::{self, Item};
 use super::offers::{self, Stage};
 use super::status::QueueEntry;
-use super::{digest, prose, timeline};
-use crate::coordinator::control;
+use super::{digest, overview, prose, timeline};
+use crate::control;
 use crate::model::action::{Action, Offer};
 use crate::model::agent::Agent;
 use crate::model::event::Event;
@@ -47,7 +47,7 @@ pub struct Board {
     /// The latest, newest first, without the agents' words and tool calls.
     pub events: Vec<Event>,
     /// The other repositories in use.
-    pub others: Vec<crate::projects::overview::Glance>,
+    pub others: Vec<overview::Glance>,
     /// What is on offer everywhere.
     pub sling: Offer,
     pub catch_up: Offer,
@@ -112,7 +112,7 @@ pub fn board(project: &Project) -> Result<Board> {
             queue: queue.into_iter().take(OPEN_SHOWN as usize).map(QueueEntry::from).collect(),
             usd_today: store.spent_on(&Moment::now().day())?,
             events: timeline::milestones(store)?,
-            others: crate::projects::overview::glances(project)?,
+            others: overview::glances(project)?,
             sling: Action::Sling.into(),
             catch_up: Action::CatchUp.into(),
         })

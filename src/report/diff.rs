@@ -8,8 +8,8 @@ use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::CommitId;
 use crate::project::{Project, config};
-use crate::worker::pool::Worktree;
-use crate::worker::{prepare, saved};
+use crate::worker::prepare;
+use crate::worktree::{Worktree, saved};
 
 pub fn worktree_path(project: &Project, agent: &Agent) -> Result<PathBuf> {
     let path = agent.slot.map(|slot| project.worktree_path(slot)).transpose()?;

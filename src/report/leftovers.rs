@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::coordinator::{control, step};
+use crate::control::{self, ending};
 use crate::model::config::Config;
 use crate::model::ids::{SlotId, TaskId, TurnId};
 use crate::model::turn::Outcome;
 use crate::project::Project;
+use crate::step;
 use crate::store::SlotState;
 use crate::sys::lock;
-use crate::worker::ending;
-use crate::worker::pool::Worktree;
+use crate::worktree::Worktree;
 
 pub enum Leftover {
     /// A turn whose runner has died unseen, so that its agent may still be running.

@@ -12,6 +12,7 @@ pub mod inbox;
 pub mod inspect;
 mod leftovers;
 pub mod offers;
+pub mod overview;
 pub mod prose;
 pub mod status;
 pub mod threads;

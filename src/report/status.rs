@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::attention::{self, Need};
-use crate::coordinator::control::{self, Running};
+use crate::control::{self, Running};
 use crate::model::agent::{Agent, Work};
 use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId, TmuxSession};
 use crate::model::landing::{Landing, LandingState, Tier};

@@ -18,9 +18,8 @@ use crate::model::graph::{Graph, Node, Step, Template};
 use crate::model::ids::Capability;
 use crate::model::run::{Run, RunId};
 use crate::model::template::render;
-use crate::project::{Project, roles};
+use crate::project::{Project, caller, roles};
 use crate::sys::files;
-use crate::team;
 
 const MAX_MILESTONES: usize = 10;
 /// Its one retry is the chance to repair the plan.
@@ -47,7 +46,7 @@ pub fn start(project: &mut Project, goal: &str, route: Route) -> Result<Started>
     if goal.trim().is_empty() {
         return Err(failure("the goal is empty", "say what is to be done"));
     }
-    let asker = team::caller(&project.store)?;
+    let asker = caller::agent(&project.store)?;
     if let Some(asker) = &asker
         && !roles::load(&asker.orders.checkout, &asker.orders.capability)?.spawns.contains(&Capability::new("scout"))
     {

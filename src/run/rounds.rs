@@ -229,28 +229,3 @@ fn close(tx: &Tx, agent: &Agent) -> Result<()> {
     }
     Ok(())
 }
-
-/// Mail may wake a node that is done only while a gate or a landing that it answers for is open.
-pub fn require_mailbox(store: &Store, agent: &Agent) -> Result<()> {
-    let Some(member) = &agent.node else { return Ok(()) };
-    let reference = member.reference();
-    if !member.kind.is_agent() {
-        let hint = member.author.as_ref().map_or_else(
-            || format!("`sw rewind {reference}` runs it again"),
-            |author| format!("write to its author, {}:{author}", member.run),
-        );
-        return Err(failure(format!("{reference} is a {} node, and reads no mail", member.kind), hint));
-    }
-    let is_open_for_it = |node: &Agent| {
-        let answers = node.node.as_ref().is_some_and(|later| later.author.as_ref() == Some(&member.id));
-        answers && (node.state.is_open() || node.is_ready_to_land())
-    };
-    if agent.state != TaskState::Done || agent.is_ready_to_land() || store.nodes(member.run)?.iter().any(is_open_for_it)
-    {
-        return Ok(());
-    }
-    Err(failure(
-        format!("{reference} is done, and no gate or landing of its work is open"),
-        format!("`sw rewind {reference} --note TEXT` starts it again"),
-    ))
-}

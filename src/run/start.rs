@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::grow::{self, Hiring};
 use super::staff::Staff;
+use crate::github::terms;
 use crate::graph::interpolate::missing_inputs;
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config, Route};
@@ -16,9 +17,8 @@ use crate::model::graph::{Graph, Node, OnFail, Place, Via};
 use crate::model::ids::{AgentName, Branch, CommitId, TaskId};
 use crate::model::run::{RunId, Terms};
 use crate::model::text::list;
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config, target};
 use crate::sys::git::Git;
-use crate::team::{self, sling};
 
 /// What the caller asks for, over what the graph says.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ pub struct Started {
 
 /// Only a person may start one, since a graph can run any command. The caller starts the coordinator.
 pub fn start(project: &mut Project, graph: Graph, options: Options) -> Result<Started> {
-    team::require_person("run")?;
+    caller::require_person("run")?;
     let checkout = project.checkout()?;
     store(project, graph, options, checkout, Purpose::Work)
 }
@@ -81,22 +81,22 @@ pub(super) fn store(
         ));
     }
     let landings = with_items(&graph).filter_map(Node::landing);
-    let pulls = crate::forge::requests::policy(project, &config, options.via, options.lands_unasked, landings)?;
+    let pulls = terms::policy(project, &config, options.via, options.lands_unasked, landings)?;
     if options.verify.as_ref().is_some_and(|command| command.trim().is_empty()) {
         return Err(failure("the command for --verify is empty", "give one, or leave the option out"));
     }
     let lands = with_items(&graph).any(|node| node.landing().is_some());
-    let target = match options.into.map_or_else(|| sling::default_target(project, &config, &checkout), Ok) {
+    let target = match options.into.map_or_else(|| target::default_target(project, &config, &checkout), Ok) {
         // No branch has this name, and a run that lands nothing needs none.
         Err(_) if !lands => Branch::new("HEAD"),
         target => target?,
     };
     if lands {
-        sling::require_branch(project, &target)?;
+        target::require_branch(project, &target)?;
     }
     let head = if options.head.is_some() { options.head } else { Git::at(project.here()).resolve("HEAD")? };
     if head.is_none() && with_items(&graph).any(|node| matches!(node.place, Place::Lane(_))) {
-        sling::require_a_commit(project)?;
+        target::require_a_commit(project)?;
     }
 
     let mut notes = advice(&graph, &options.inputs, &config, lands);

@@ -1,7 +1,4 @@
-//! How a run stands, and waiting until it can get no further unaided.
-
-use std::collections::HashSet;
-use std::time::Duration;
+//! How a run stands.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -13,9 +10,7 @@ use crate::model::ids::{AgentName, TaskId};
 use crate::model::run::{Kind, Run, RunId};
 use crate::model::task::{Tally, TaskState};
 use crate::model::time::Moment;
-use crate::project::Project;
-use crate::store::{Bell, Store};
-use crate::team::wait::{self, Verdict};
+use crate::store::Store;
 
 #[derive(Debug, Serialize)]
 pub struct RunStatus {
@@ -87,51 +82,4 @@ fn state_of(nodes: &[NodeStatus]) -> TaskState {
         Some(Landed) if nodes.iter().any(|node| node.ready_to_land) => Done,
         state => state.unwrap_or(Done),
     }
-}
-
-/// Whether one of the tasks is a node of the run.
-pub fn has_any(store: &Store, run: RunId, tasks: &HashSet<TaskId>) -> Result<bool> {
-    for task in tasks {
-        if store.run_of(*task)? == Some(run) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// `on_change` is called whenever the store may have changed.
-pub fn wait(
-    project: &Project,
-    run: RunId,
-    limit: Option<Duration>,
-    mut on_change: impl FnMut() -> Result<()>,
-) -> Result<Verdict> {
-    let store = &project.store;
-    let verdict = wait::watch(project, Bell::Work, limit, || {
-        on_change()?;
-        store.read(|| {
-            if store.is_at_work(Some(run))? {
-                return Ok(None);
-            }
-            if project.full_disk().is_some() {
-                return verdict_at_rest(store, run).map(Some);
-            }
-            match wait::moving_tasks(project)? {
-                Some(moving) if !has_any(store, run, &moving)? => verdict_at_rest(store, run).map(Some),
-                _ => Ok(None),
-            }
-        })
-    })?;
-    on_change()?;
-    Ok(verdict.unwrap_or(Verdict::TimedOut))
-}
-
-fn verdict_at_rest(store: &Store, run: RunId) -> Result<Verdict> {
-    let held: HashSet<TaskId> = store.queue()?.iter().filter_map(|landing| landing.request.task).collect();
-    let verdict_on = |node: &Agent| match node.state {
-        state if state.is_abandoned() => Verdict::Failed,
-        state if state.is_open() || held.contains(&node.task) => Verdict::NeedsYou,
-        _ => Verdict::Succeeded,
-    };
-    Ok(store.nodes(run)?.iter().map(verdict_on).max().unwrap_or(Verdict::Succeeded))
 }

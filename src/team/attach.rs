@@ -3,26 +3,26 @@
 
 use anyhow::Result;
 
-use crate::coordinator::{control, step};
+use crate::control::{self, ending};
 use crate::model::agent::{Agent, Cause};
 use crate::model::failure::failure;
 use crate::model::ids::{TaskId, TmuxSession};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Turn};
-use crate::project::{Project, config};
-use crate::runtime;
+use crate::project::{Project, caller, config};
 use crate::schedule::{self, Dispatch};
 use crate::store::{Bell, Tx};
 use crate::sys::git::Git;
 use crate::sys::{lock, tmux};
-use crate::worker::{attached, ending, view};
+use crate::worker::{attached, view};
+use crate::{runtime, step};
 
 const TAKEN: &str = "a person took you into tmux";
 
 /// Returns when the session exists.
 pub fn attach(project: &Project, task: TaskId) -> Result<TmuxSession> {
-    super::require_person("attach")?;
+    caller::require_person("attach")?;
     tmux::require()?;
     let before = project.store.agent(task)?;
     let is_interactive = moves_into_tmux(project, &before)?;
@@ -155,7 +155,7 @@ fn require_prospect(project: &Project, task: TaskId) -> Result<Option<TmuxSessio
 
 /// Returns when the session has gone, and says whether there was anything to hand back.
 pub fn detach(project: &Project, task: TaskId) -> Result<bool> {
-    super::require_person("detach")?;
+    caller::require_person("detach")?;
     let before = project.store.agent(task)?;
     let has_view = view::session(project, &before).is_some();
     let needs_check = has_view && before.state == TaskState::Done && has_changed_since_check(project, &before)?;

@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 
-use crate::model::agent::{Agent, Claim};
+use crate::model::agent::{Agent, Claim, SUMMARY_LIMIT};
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
 use crate::model::role::Access;
 use crate::model::text::{list, one_line};
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::store::Tx;
 use crate::sys::environment;
-
-pub const SUMMARY_LIMIT: usize = 1 << 16;
 
 fn own_task<T>(
     project: &Project,
@@ -19,7 +17,7 @@ fn own_task<T>(
     text: &str,
     change: impl FnOnce(&Tx, &mut Agent, String) -> Result<T>,
 ) -> Result<T> {
-    let task = super::caller(&project.store)?.map(|agent| agent.task).ok_or_else(|| {
+    let task = caller::agent(&project.store)?.map(|agent| agent.task).ok_or_else(|| {
         failure(
             format!("`sw {command}` is for an agent, and SW_AGENT is not set"),
             "a person uses `sw merge`, `sw stop` or `sw drop`",

@@ -5,19 +5,18 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::coordinator::step;
 use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::failure::{describe, failure};
 use crate::model::ids::{AgentName, SlotId, TaskId};
 use crate::model::task::TaskState;
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config, retention};
+use crate::step;
 use crate::store::SlotState;
 use crate::sys::files;
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
-use crate::worker::pool::Worktree;
-use crate::worker::{saved, tidy};
+use crate::worktree::{Worktree, saved, stale_locks, tidy};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -55,7 +54,7 @@ fn config_of(agent: &Agent) -> Config {
 }
 
 pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
-    super::require_person("clean")?;
+    caller::require_person("clean")?;
     let mut report = Cleaned::default();
     if !project.store.is_on_disk() {
         return Ok(report);
@@ -108,7 +107,7 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
         if options.all {
             remove_clean_room(project)?;
         }
-        let forgotten = tidy::forget_old_records(project);
+        let forgotten = retention::forget_old_records(project);
         report.failed.extend(
             forgotten.err().map(|error| Item { agent: None, what: format!("old records: {}", describe(&error)) }),
         );
@@ -187,7 +186,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
         }
         kept_as = saved::last_of(project, &agent)?;
         anyhow::ensure!(!store.agent(agent.task)?.state.is_open(), "it has just been taken up again");
-        tidy::clear_stale_locks(project, None, Some(&agent.branch()))?;
+        stale_locks::clear(project, None, Some(&agent.branch()))?;
         git.cmd(["update-ref", "-d", &agent.branch().full_ref(), tip.as_str()]).run()?;
         if kept_as.is_none() {
             // With no branch and nothing saved, a later turn starts from the target.
@@ -235,7 +234,7 @@ fn remove_clean_room(project: &Project) -> Result<()> {
 
 /// Gives the task a worktree again, with its saved work, and returns the path. One that it still has is left as it is.
 pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
-    super::require_person("restore")?;
+    caller::require_person("restore")?;
     let (store, latch) = (&project.store, own_latch(project)?);
     step::keep_books(project)?;
     for (slot, _) in store.slots_in(SlotState::Returned)?.into_iter().filter(|(_, owner)| *owner == Some(task)) {

@@ -2,19 +2,19 @@
 
 use anyhow::Result;
 
-use super::sling::{self, Subject, Wishes};
 use crate::merge::retry;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::task::TaskState;
 use crate::model::turn::Outcome;
-use crate::project::Project;
+use crate::project::{Project, caller};
+use crate::sling::{self, Subject, Wishes};
 use crate::store::Store;
 
 /// Resumes the blocked tasks among `named` and below them, or all if none is named. Those named get the new budget.
 pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) -> Result<Vec<TaskId>> {
-    super::require_person("resume")?;
+    caller::require_person("resume")?;
     if budget_usd.is_some() && named.is_empty() {
         return Err(failure("--budget needs a task", "name one, or raise `budget.task_usd` in .sw/config.yaml"));
     }

@@ -5,7 +5,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::coordinator::{control, step};
+use crate::control::{self, ending};
 use crate::merge::requests::{self, Selection};
 use crate::merge::submit;
 use crate::model::agent::{Agent, Cause};
@@ -16,11 +16,11 @@ use crate::model::run::{Kind, Member};
 use crate::model::task::TaskState;
 use crate::model::text::{list, one_line};
 use crate::model::usage::Dollars;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::run::rounds;
+use crate::step;
 use crate::store::Tx;
 use crate::sys::environment;
-use crate::worker::ending;
 
 const NOTE_LIMIT: usize = 1 << 16;
 
@@ -60,7 +60,7 @@ fn has_nothing_to(verb: &str, agent: &Agent) -> anyhow::Error {
 /// Passes a gate, lets finished work land, or gives a run its budget again.
 /// It starts the coordinator, and does not wait for a landing.
 pub fn approve(project: &Project, reference: &str, note: Option<&str>) -> Result<Decided> {
-    super::require_person("approve")?;
+    caller::require_person("approve")?;
     let (note, agent) = (checked(note)?, project.store.find_agent(reference)?);
     let (task, name) = (agent.task, name_of(&agent));
     let decided = if agent.awaits_approval() {
@@ -106,7 +106,7 @@ fn pass(tx: &Tx, task: TaskId, note: Option<&str>) -> Result<String> {
 
 /// Fails a gate or a landing. What follows it does not run, and the rest of its run goes on.
 pub fn reject(project: &Project, reference: &str, note: Option<&str>) -> Result<Decided> {
-    super::require_person("reject")?;
+    caller::require_person("reject")?;
     let (note, task) = (checked(note)?, project.store.find_task(reference)?.id);
     let name = project.store.write(|tx| {
         let Some(mut agent) = tx.agent_if_slung(task)?.filter(|agent| agent.node.is_some()) else {
@@ -137,7 +137,7 @@ pub fn reject(project: &Project, reference: &str, note: Option<&str>) -> Result<
 /// Starts a node again in a fresh session, with all that has run after it. For a run, that is every node that failed
 /// or was stopped. Returns the nodes that were named so, once the turns that it cut short have ended.
 pub fn rewind(project: &Project, reference: &str, note: Option<&str>) -> Result<Vec<TaskId>> {
-    super::require_person("rewind")?;
+    caller::require_person("rewind")?;
     let note = checked(note)?;
     let (tasks, turns) = project.store.write(|tx| {
         let nodes = match tx.find_run(reference)? {

@@ -2,25 +2,26 @@
 
 use anyhow::Result;
 
-use crate::coordinator::step;
+use crate::control::ending;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::task::TaskState;
 use crate::model::turn::Interrupt;
-use crate::project::Project;
+use crate::project::{Project, caller};
+use crate::step;
 use crate::store::Tx;
-use crate::worker::{ending, view};
+use crate::worker::view;
 
 /// Stops the task and all below it, and returns them once their processes have gone.
 pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
     if let Some(agent) = project.store.agent_if_slung(task)? {
-        super::require_authority(&project.store, &agent)?;
+        caller::require_authority(&project.store, &agent)?;
     } else {
-        super::require_person("stop")?;
+        caller::require_person("stop")?;
         project.store.task(task)?;
     }
-    let why = format!("stopped by {}", crate::mail::identity()?);
+    let why = format!("stopped by {}", caller::name()?);
     let stopped = end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())?;
     stopped.iter().chain([&task]).try_for_each(|task| view::close(project, *task))?;
     Ok(stopped)
@@ -28,7 +29,7 @@ pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
 
 /// Gives up the task, all below it and all that waits for it. Nothing of theirs lands.
 pub fn drop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
-    super::require_person("drop")?;
+    caller::require_person("drop")?;
     if project.store.task(task)?.state == TaskState::Landed {
         return Err(failure(format!("{task} has landed"), format!("`sw undo {task}` takes it back")));
     }
@@ -39,7 +40,7 @@ pub fn drop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
 
 /// Gives up every node of the run that has not finished, or has work that has not landed.
 pub fn drop_run(project: &Project, run: crate::model::run::RunId) -> Result<Vec<TaskId>> {
-    super::require_person("drop")?;
+    caller::require_person("drop")?;
     let mut nodes = project.store.nodes(run)?;
     nodes.retain(|node| !node.state.is_success() || node.is_ready_to_land());
     drop_each(project, &nodes.iter().map(|node| node.task).collect::<Vec<_>>())

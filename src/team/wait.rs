@@ -1,22 +1,19 @@
 //! Waits until nothing more can happen unaided.
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::coordinator::{control, step};
-use crate::model::failure::failure;
+use crate::control::{self, watch};
+use crate::model::agent::Agent;
 use crate::model::ids::TaskId;
+use crate::model::run::RunId;
 use crate::model::task::{Task, TaskState};
-use crate::model::time::Moment;
-use crate::project::Project;
-use crate::schedule::{self, Dispatch, outlook};
+use crate::project::{Project, caller};
+use crate::step::{self, awaited, moving_tasks};
 use crate::store::{Bell, Store};
-use crate::sys::lock;
 
 /// In rising order of what it says about the whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -45,52 +42,6 @@ pub struct Waited {
     pub tasks: Vec<Task>,
 }
 
-/// Looks after every ring of the bell until `look` finds something, and keeps a coordinator running meanwhile.
-/// `None` means that the time ran out.
-pub fn watch<T>(
-    project: &Project,
-    bell: Bell,
-    limit: Option<Duration>,
-    mut look: impl FnMut() -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    if let Some(found) = look()? {
-        return Ok(Some(found));
-    }
-    let listener = project.store.listen(bell)?;
-    let has_gone = Arc::new(AtomicBool::new(true));
-    listener.until(limit, || {
-        if let Some(found) = look()? {
-            return Ok(Some(found));
-        }
-        if has_gone.swap(false, Ordering::SeqCst) {
-            if !control::revive(project)? {
-                // It may have exited because it had just finished.
-                let stopped = || {
-                    failure(
-                        "the coordinator is stopped, so nothing can go on",
-                        "`sw coordinator start` resumes the work",
-                    )
-                };
-                return look()?.map(Some).ok_or_else(stopped);
-            }
-            let (path, waker, has_gone) = (control::lock_path(project), listener.waker(), has_gone.clone());
-            std::thread::spawn(move || {
-                lock::wait_for_release(&path);
-                has_gone.store(true, Ordering::SeqCst);
-                waker.wake();
-            });
-        }
-        Ok(None)
-    })
-}
-
-/// The tasks that can still get somewhere, or `None` while the coordinator has decisions to make.
-pub fn moving_tasks(project: &Project) -> Result<Option<HashSet<TaskId>>> {
-    let snapshot = step::snapshot(project)?;
-    let is_at_rest = schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
-    Ok(is_at_rest.then(|| outlook::moving_tasks(&snapshot)))
-}
-
 /// With no tasks named, it waits for the whole swarm.
 pub fn wait(
     project: &Project,
@@ -100,8 +51,8 @@ pub fn wait(
 ) -> Result<Waited> {
     let store = &project.store;
     // The coordinator may not have seen yet what the last command did elsewhere.
-    if crate::mail::identity()?.is_human() {
-        crate::projects::after::look(project)?;
+    if caller::name()?.is_human() {
+        awaited::look(project)?;
     }
     let subjects =
         || if named.is_empty() { of_concern(store) } else { named.iter().map(|task| store.task(*task)).collect() };
@@ -142,7 +93,7 @@ pub fn wait(
 fn is_any_moving(store: &Store, tasks: &[TaskId], moving: &HashSet<TaskId>) -> Result<bool> {
     for task in tasks {
         let run = if store.task(*task)?.state == TaskState::Pending { store.run_of(*task)? } else { None };
-        if moving.contains(task) || run.map_or(Ok(false), |run| crate::run::view::has_any(store, run, moving))? {
+        if moving.contains(task) || run.map_or(Ok(false), |run| has_any(store, run, moving))? {
             return Ok(true);
         }
     }
@@ -176,4 +127,51 @@ fn verdict_on(store: &Store, task: &Task) -> Result<Verdict> {
         }
     }
     Ok(Verdict::NeedsYou)
+}
+
+/// Whether one of the tasks is a node of the run.
+pub fn has_any(store: &Store, run: RunId, tasks: &HashSet<TaskId>) -> Result<bool> {
+    for task in tasks {
+        if store.run_of(*task)? == Some(run) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// `on_change` is called whenever the store may have changed.
+pub fn wait_for_run(
+    project: &Project,
+    run: RunId,
+    limit: Option<Duration>,
+    mut on_change: impl FnMut() -> Result<()>,
+) -> Result<Verdict> {
+    let store = &project.store;
+    let verdict = control::watch(project, Bell::Work, limit, || {
+        on_change()?;
+        store.read(|| {
+            if store.is_at_work(Some(run))? {
+                return Ok(None);
+            }
+            if project.full_disk().is_some() {
+                return verdict_on_run(store, run).map(Some);
+            }
+            match step::moving_tasks(project)? {
+                Some(moving) if !has_any(store, run, &moving)? => verdict_on_run(store, run).map(Some),
+                _ => Ok(None),
+            }
+        })
+    })?;
+    on_change()?;
+    Ok(verdict.unwrap_or(Verdict::TimedOut))
+}
+
+fn verdict_on_run(store: &Store, run: RunId) -> Result<Verdict> {
+    let held: HashSet<TaskId> = store.queue()?.iter().filter_map(|landing| landing.request.task).collect();
+    let verdict_on = |node: &Agent| match node.state {
+        state if state.is_abandoned() => Verdict::Failed,
+        state if state.is_open() || held.contains(&node.task) => Verdict::NeedsYou,
+        _ => Verdict::Succeeded,
+    };
+    Ok(store.nodes(run)?.iter().map(verdict_on).max().unwrap_or(Verdict::Succeeded))
 }

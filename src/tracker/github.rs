@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Issue, Status, Tracker};
-use crate::forge::github::{GitHub, Listing, Page, part};
-use crate::forge::report::Author;
+use crate::github::report::Author;
+use crate::github::{GitHub, Listing, Page, part};
 use crate::model::config::Config;
 use crate::project::Project;
 use crate::sys::latch::Latch;

@@ -5,16 +5,15 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{Issue, Status, Tracker};
-use crate::forge::remote::Address;
+use crate::github::remote::Address;
 use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::task::{Task, TaskState};
 use crate::model::ticket::{IssueId, Ticket, TrackerKind};
-use crate::project::{Project, config};
+use crate::project::{Project, caller, config};
+use crate::sling::{self, Slung, Subject, Wishes, task};
 use crate::store::Store;
-use crate::team::sling::{self, Slung, Subject, Wishes};
-use crate::team::{self, task};
 
 /// The issue that one word names, unless it names a task or is no issue's name.
 pub fn issue_named(project: &Project, word: &str) -> Result<Option<IssueId>> {
@@ -43,7 +42,7 @@ pub fn issue_named(project: &Project, word: &str) -> Result<Option<IssueId>> {
 }
 
 fn require_free_hand(wishes: &Wishes) -> Result<()> {
-    team::require_person("sling ISSUE")?;
+    caller::require_person("sling ISSUE")?;
     // A child lands on its lead's branch, which is not yet the target.
     if wishes.parent.is_some() {
         return Err(failure("an issue cannot be slung under a parent", "leave out --parent"));

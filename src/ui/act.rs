@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::coordinator::control;
+use crate::control;
 use crate::mail::send::{self, Sent};
 use crate::merge::requests::{self, Options, Selection, Wanted};
 use crate::merge::submit::enqueue;
@@ -14,9 +14,9 @@ use crate::model::message::{Letter, MessageType};
 use crate::model::text::{list, one_line};
 use crate::project::Project;
 use crate::report::digest;
+use crate::sling::{self, Subject, Wishes, task};
 use crate::store::{MailFilter, Setting, Store};
-use crate::team::sling::{self, Subject, Wishes};
-use crate::team::{attach, review, stop, task};
+use crate::team::{attach, review, stop};
 
 #[derive(Debug, serde::Serialize)]
 pub struct Done {

@@ -2,9 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::gates::{Gates, Red};
+use super::prepare;
 use super::runner::Shift;
-use super::{prepare, saved};
 use crate::merge::staged;
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
@@ -14,6 +13,8 @@ use crate::model::turn::Outcome;
 use crate::sys::environment;
 use crate::sys::git::{NO_HOOKS, SIGNING_PATIENCE};
 use crate::sys::process::Exit;
+use crate::worktree::gates::{Gates, Red};
+use crate::worktree::saved;
 
 pub fn claim(shift: &Shift) -> Result<Outcome> {
     let agent = shift.agent()?;

@@ -14,6 +14,7 @@ use crate::model::text::{head, one_line};
 use crate::model::time::Moment;
 use crate::model::turn::Outcome;
 use crate::model::usage::Usage;
+use crate::project::transcript;
 use crate::runtime::{Ending, Memory, Signal};
 use crate::sys::environment;
 
@@ -36,7 +37,7 @@ pub struct Minutes<'a> {
 
 impl<'a> Minutes<'a> {
     pub fn open(shift: &'a Shift<'a>) -> Result<Self> {
-        let path = shift.project.agent_dir(&shift.agent()?.name)?.join(super::tidy::TRANSCRIPT);
+        let path = shift.project.agent_dir(&shift.agent()?.name)?.join(transcript::TRANSCRIPT);
         Ok(Self {
             shift,
             vitals: Vitals::new(shift),

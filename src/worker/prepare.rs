@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::runner::Shift;
-use super::saved;
 use crate::merge::staged::Assignment;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
@@ -12,6 +11,7 @@ use crate::model::ids::CommitId;
 use crate::model::role::Access;
 use crate::store::SlotState;
 use crate::sys::git::Git;
+use crate::worktree::saved;
 
 /// Returns what the agent should be told about its worktree.
 pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::runner::Shift;
+use crate::mail;
 use crate::model::agent::{Agent, Cause};
 use crate::model::config::Config;
 use crate::model::event::EventKind;
@@ -36,7 +37,7 @@ pub fn instructions(
         "branch": agent.branch(),
         "target": agent.orders.target,
         "gates": config.quick_gates.as_ref().unwrap_or(&config.gates),
-        "ask": crate::team::superior_of(&project.store, &agent.name)?,
+        "ask": mail::superior_of(&project.store, &agent.name)?,
         "claims_by_exit": claims_by_exit,
     });
     render(include_str!("../../templates/instructions.md"), &values)

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::pool::Worktree;
-use super::{allowance, attached, converse, ending, node, view};
-use crate::coordinator::relay;
-use crate::model::agent::{Agent, Cause, Claim};
+use super::{allowance, attached, converse, hand_on, node, view};
+use crate::control::ending;
+use crate::mail::conversation;
+use crate::model::agent::{self, Agent, Cause, Claim};
 use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
@@ -20,7 +20,7 @@ use crate::project::{Project, config};
 use crate::runtime::{Ending, Runtime};
 use crate::sys::latch::Latch;
 use crate::sys::{environment, process, process_tree};
-use crate::team;
+use crate::worktree::Worktree;
 
 /// How long a runtime rests after a rate limit that names no time.
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
@@ -60,7 +60,7 @@ pub fn run(project: &Project, id: TurnId) -> Result<()> {
     loop {
         let outcome = outcome_of(project, &turn, &latch)?;
         // If handing on fails, nothing of it is stored, and the coordinator starts the next node.
-        match (!latch.is_set()).then(|| relay::hand_on(project, &turn, &outcome)) {
+        match (!latch.is_set()).then(|| hand_on::hand_on(project, &turn, &outcome)) {
             Some(Ok(Some(next))) => turn = next,
             _ => return ending::record(project, turn.id, &outcome),
         }
@@ -168,14 +168,14 @@ fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
 /// Decides whether there is a claim to check.
 fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
     let reply = environment::redact(reply);
-    let reply = Some(tail(&reply, if shift.node.is_some() { node::REPLY_LIMIT } else { team::claim::SUMMARY_LIMIT }))
+    let reply = Some(tail(&reply, if shift.node.is_some() { node::REPLY_LIMIT } else { agent::SUMMARY_LIMIT }))
         .filter(|reply| !reply.is_empty());
     let claims_by_exit = shift.runtime.adapter.features().claims_by_exit;
     let has_claim = shift.project.store.write_quietly(|tx| {
         let mut agent = tx.agent(shift.turn.task)?;
         let is_resident = agent.orders.access == Access::Resident;
         if let Some(reply) = reply.as_deref().filter(|_| is_resident) {
-            team::resident::pass_on_reply(tx, &agent, shift.turn.started_at, reply)?;
+            conversation::pass_on_reply(tx, &agent, shift.turn.started_at, reply)?;
         }
         let waits = agent.progress.expects_mail
             || tx.has_open_question(&agent.name)?

@@ -11,6 +11,7 @@ use crate::model::ids::Capability;
 use crate::model::template;
 use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
+use crate::project::transcript;
 use crate::runtime::{Memory, Runtime, credentials};
 use crate::schedule::watchdog::Advice;
 use crate::store::EventFilter;
@@ -41,7 +42,7 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     let events =
         project.store.events(&EventFilter { task: Some(turn.task), last: Some(30), ..EventFilter::default() })?;
     let log: Vec<String> = events.iter().map(|event| format!("{} {}: {}", event.at, event.kind, event.text)).collect();
-    let output = super::tidy::transcript_tail(project, &agent.name, 3000)?;
+    let output = transcript::tail(project, &agent.name, 3000)?;
     let values = json!({ "title": agent.title, "trouble": trouble, "log": log, "output": output, "now": Moment::now().to_string() });
     let call = runtime
         .cmd()

@@ -8,11 +8,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::node::Assignment;
-use super::tidy::TRANSCRIPT;
 use crate::model::agent::Agent;
 use crate::model::ids::{TaskId, TmuxSession};
 use crate::model::text::printable;
 use crate::project::Project;
+use crate::project::transcript::TRANSCRIPT;
 use crate::store::Bell;
 use crate::sys::doorbell::Listener;
 use crate::sys::lock::{self, Lock};

@@ -8,6 +8,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::*;
+use crate::github::report;
 use crate::model::ids::{LandingId, TaskId, Token};
 use crate::model::pull::{Answer, CatchUp, Remark};
 
@@ -42,7 +43,7 @@ fn report(dice: &mut Dice) -> Report {
     let mut checks = Vec::new();
     for id in dice.pick(&[&["x", "y"][..], &[]]) {
         let (id, result, job) = (id.to_string(), dice.pick(&[Green, Red, Red, Pending, Stalled]), dice.often());
-        let job = job.then_some(crate::forge::report::Job { id: 1, run: 1 });
+        let job = job.then_some(report::Job { id: 1, run: 1 });
         checks.push(Check { name: id.clone(), id, result, url: None, summary: None, job });
     }
     let (url, body, thread) = (String::new(), String::new(), Some("thread".to_owned()));

@@ -20,10 +20,10 @@ use crate::run::plan;
 use crate::run::staff::Staff;
 use crate::sys::environment;
 use crate::sys::process::{Cmd, Exit};
-use crate::worker::gates::Cancelled;
 use crate::worker::opening::agent_environment;
 use crate::worker::runner::Shift;
 use crate::worker::{check, node};
+use crate::worktree::gates::Cancelled;
 
 pub struct Attempt {
     pub output: String,

@@ -12,8 +12,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-pub use self::check::claim;
-use super::pool::Worktree;
 use super::runner::Shift;
 use super::{allowance, prepare};
 use crate::graph::expand;
@@ -32,6 +30,9 @@ use crate::run::values::Values;
 use crate::runtime::{self, Ending, Runtime};
 use crate::sys::environment;
 use crate::sys::process::Exit;
+use crate::worktree::Worktree;
+
+pub use self::check::claim;
 
 /// How much of the end of an agent's reply is its artifact.
 pub const REPLY_LIMIT: usize = 2 << 20;

@@ -1,5 +1,10 @@
 //! The pooled worktrees. Each step can be repeated after a crash.
 
+pub mod gates;
+pub mod saved;
+pub mod stale_locks;
+pub mod tidy;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
@@ -99,7 +104,7 @@ impl<'a> Worktree<'a> {
 
     /// Removes the lock files that a killed git left.
     pub fn clear_stale_locks(&self, branch: Option<&Branch>) -> Result<()> {
-        super::tidy::clear_stale_locks(self.project, self.git_dir(), branch)
+        stale_locks::clear(self.project, self.git_dir(), branch)
     }
 
     /// Makes the worktree hold the commit, on the branch if one is given. Changes to tracked files are overwritten.

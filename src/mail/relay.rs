@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 
-use crate::mail::{self, send};
+use super::send;
+use crate::mail;
 use crate::model::elsewhere;
 use crate::model::failure::describe;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, MessageType};
 use crate::model::text::one_line;
 use crate::project::Project;
+use crate::sling::resident;
 use crate::store::{Setting, Tx};
-use crate::team::resident;
 
 /// The role whose mail starts another repository's coordinator agent.
 const ORCHESTRATOR: &str = "orchestrator";
@@ -19,7 +20,7 @@ const ORCHESTRATOR: &str = "orchestrator";
 /// write it. Any other address is returned as it is.
 pub fn begin(project: &Project, to: &str, letter: &Letter) -> Result<String> {
     let Some((repository, name)) = elsewhere::split(to) else { return Ok(to.to_owned()) };
-    let to = AgentName::new(format!("{}:{name}", super::find(repository)?.name));
+    let to = AgentName::new(format!("{}:{name}", crate::projects::find(repository)?.name));
     if letter.from.is_human() {
         carry(project, &to, letter)?;
     }
@@ -66,7 +67,7 @@ pub fn carry_waiting(project: &Project) -> Result<()> {
 fn carry(project: &Project, to: &AgentName, letter: &Letter) -> Result<()> {
     let (repository, name) =
         elsewhere::split(to.as_str()).ok_or_else(|| anyhow::anyhow!("{to} names no repository"))?;
-    let mut other = super::find(repository)?.open()?;
+    let mut other = crate::projects::find(repository)?.open()?;
     let sender =
         project.store.agent_named(&letter.from)?.filter(|agent| agent.orders.capability.as_str() == ORCHESTRATOR);
     if let Some(orchestrator) = sender.filter(|_| name == AgentName::coordinator().as_str() && letter.wakes()) {
@@ -81,7 +82,7 @@ fn carry(project: &Project, to: &AgentName, letter: &Letter) -> Result<()> {
     let from = if is_from_user {
         AgentName::human()
     } else {
-        AgentName::new(format!("{}:{}", super::name_of(project)?, letter.from))
+        AgentName::new(format!("{}:{}", crate::projects::name_of(project)?, letter.from))
     };
     // A thread's id means nothing in another store, and a reply must wake all the same.
     let kind = if letter.thread.is_some() { MessageType::Result } else { letter.kind };

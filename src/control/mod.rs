@@ -1,26 +1,26 @@
-//! Starting, stopping and finding the coordinator from outside. Its lock says whether it runs; its pid is only shown.
+//! Starting and finding the coordinator from outside. Its lock says whether it runs; its pid is only shown.
+
+pub mod ending;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{Exit, step};
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
-use crate::model::turn::Interrupt;
 use crate::project::Project;
-use crate::store::Setting;
+use crate::store::{Bell, Setting};
 use crate::sys::environment::{self, Changes};
-use crate::sys::latch::Latch;
 use crate::sys::lock::{self, Lock};
 use crate::sys::process::Cmd;
 use crate::sys::{files, process_tree};
-use crate::worker::ending;
 
 const LOG_LIMIT: u64 = 8 << 20;
 
@@ -39,7 +39,7 @@ pub fn lock_path(project: &Project) -> PathBuf {
     project.state_dir().join("coordinator.lock")
 }
 
-pub(super) fn latch_path(project: &Project) -> PathBuf {
+pub fn latch_path(project: &Project) -> PathBuf {
     project.state_dir().join("coordinator.stop")
 }
 
@@ -47,7 +47,7 @@ pub fn log_path(project: &Project) -> PathBuf {
     project.state_dir().join("coordinator.log")
 }
 
-pub(super) fn open_log(project: &Project) -> Result<File> {
+pub fn open_log(project: &Project) -> Result<File> {
     let log = File::options().create(true).append(true).open(log_path(project))?;
     if log.metadata()?.len() > LOG_LIMIT {
         log.set_len(0)?;
@@ -56,7 +56,7 @@ pub(super) fn open_log(project: &Project) -> Result<File> {
 }
 
 /// Held while a coordinator is being started, or is deciding to exit.
-pub(super) fn start_lock(project: &Project) -> Result<Lock> {
+pub fn start_lock(project: &Project) -> Result<Lock> {
     Lock::acquire(&project.state_dir().join("start.lock"))
 }
 
@@ -70,7 +70,7 @@ pub fn last_exit(project: &Project) -> Result<Option<Exit>> {
     Ok(project.store.setting(Setting::CoordinatorExit)?.map(|exit| exit.parse()).transpose()?)
 }
 
-pub(super) fn record_exit(project: &Project, exit: Exit) -> Result<()> {
+pub fn record_exit(project: &Project, exit: Exit) -> Result<()> {
     project.store.write(|tx| {
         tx.set(Setting::CoordinatorExit, Some(&exit.to_string()))?;
         tx.log(None, EventKind::Coordinator, &exit.to_string().replace('_', " "))
@@ -177,31 +177,50 @@ fn daemon_environment(project: &Project, program: &Path) -> Result<Changes> {
     Ok(changes)
 }
 
-/// Stops the coordinator and the workers, whose tasks go on at the next start. Says whether a coordinator was running.
-pub fn stop(project: &Project) -> Result<bool> {
-    if !project.store.is_on_disk() {
-        return Ok(false);
-    }
-    let no_starts = start_lock(project)?;
-    let was_running = lock::is_held(&lock_path(project));
-    // First, so that no runner takes the coordinator's absence for a crash.
-    project.store.write(|tx| tx.set(Setting::CoordinatorExit, Some(&Exit::Stopped.to_string())))?;
-    Latch::set_at(&latch_path(project));
-    drop(no_starts);
-    if !lock::released_within(&lock_path(project), Duration::from_secs(60)) {
-        return Err(failure(
-            "the coordinator has not stopped after a minute",
-            format!("see {}", log_path(project).display()),
-        ));
-    }
-    // The workers of a coordinator that crashed are still running.
-    suspend_workers(project)?;
-    Ok(was_running)
+/// Why a coordinator is not running, when it did not crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Exit {
+    Stopped,
+    AllWorkDone,
 }
 
-pub(super) fn suspend_workers(project: &Project) -> Result<()> {
-    let why = "the coordinator was stopped".to_owned();
-    let tasks: Vec<_> = project.store.open_turns()?.iter().map(|turn| turn.task).collect();
-    ending::interrupt(project, &tasks, &Interrupt::Suspend { why })?;
-    step::keep_books(project)
+/// Looks after every ring of the bell until `look` finds something, and keeps a coordinator running meanwhile.
+/// `None` means that the time ran out.
+pub fn watch<T>(
+    project: &Project,
+    bell: Bell,
+    limit: Option<Duration>,
+    mut look: impl FnMut() -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    if let Some(found) = look()? {
+        return Ok(Some(found));
+    }
+    let listener = project.store.listen(bell)?;
+    let has_gone = Arc::new(AtomicBool::new(true));
+    listener.until(limit, || {
+        if let Some(found) = look()? {
+            return Ok(Some(found));
+        }
+        if has_gone.swap(false, Ordering::SeqCst) {
+            if !revive(project)? {
+                // It may have exited because it had just finished.
+                let stopped = || {
+                    failure(
+                        "the coordinator is stopped, so nothing can go on",
+                        "`sw coordinator start` resumes the work",
+                    )
+                };
+                return look()?.map(Some).ok_or_else(stopped);
+            }
+            let (path, waker, has_gone) = (lock_path(project), listener.waker(), has_gone.clone());
+            std::thread::spawn(move || {
+                lock::wait_for_release(&path);
+                has_gone.store(true, Ordering::SeqCst);
+                waker.wake();
+            });
+        }
+        Ok(None)
+    })
 }

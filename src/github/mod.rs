@@ -1,12 +1,16 @@
 //! The calls that sw makes to one repository on GitHub.
 
+pub mod remote;
+pub mod report;
+pub mod terms;
+
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::remote::Address;
-use super::report::{Author, Job, State};
+use self::remote::Address;
+use self::report::{Author, Job, State};
 use crate::model::ids::{Branch, CommitId};
 use crate::model::pull::PullConfig;
 use crate::project::Project;

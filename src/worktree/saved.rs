@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::pool::Worktree;
+use super::Worktree;
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
 use crate::model::failure::failure;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::pool::Worktree;
+use super::Worktree;
 use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;
 use crate::model::ids::{CommitId, TaskId};

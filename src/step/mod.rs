@@ -1,15 +1,21 @@
 //! One round of scheduling: read the store, decide, and commit what was decided.
 
+pub mod awaited;
+pub mod notify;
+
+#[cfg(test)]
+mod run_simulation;
+
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::announce;
 use crate::model::agent::{Agent, Cause};
 use crate::model::config::{Checkout, Config};
 use crate::model::ids::TaskId;
+use crate::model::pull::Pull;
 use crate::model::role::Access;
 use crate::model::run::{Allowance, RunId};
 use crate::model::task::{Dependency, TaskState};
@@ -17,7 +23,7 @@ use crate::model::time::Moment;
 use crate::model::turn::Turn;
 use crate::project::{Project, config};
 use crate::projects::limits;
-use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot};
+use crate::schedule::{self, Action, Dispatch, Entry, Limits, Plan, Snapshot, outlook};
 use crate::store::{SlotState, Store, Tx};
 use crate::sys::environment::redact;
 use crate::sys::latch::Latch;
@@ -65,7 +71,7 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
         drop(alone);
         effects.turns.into_iter().zip(locks).for_each(|(turn, lock)| start(turn, lock));
         effects.interrupted.iter().for_each(|turn| _ = Latch::set_at(&project.turn_latch(turn.id)));
-        effects.failures.into_iter().try_for_each(|task| announce::failure(&store.agent(task)?))?;
+        effects.failures.into_iter().try_for_each(|task| notify::failure(&store.agent(task)?))?;
     }
 }
 
@@ -108,7 +114,7 @@ fn agents_in_view(store: &Store) -> Result<(Vec<Agent>, HashMap<RunId, Allowance
     Ok((agents, runs.into_iter().map(|run| Ok((run, store.allowance(run)?))).collect::<Result<_>>()?))
 }
 
-pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snapshot> {
+fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snapshot> {
     store.read(|| {
         let (agents, runs) = agents_in_view(store)?;
         let mut turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
@@ -165,14 +171,14 @@ pub(super) fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> 
 
 /// What is done once the transaction has been committed.
 #[derive(Default)]
-pub(super) struct Effects {
+pub struct Effects {
     pub turns: Vec<Turn>,
     /// The turns whose runners are to stop.
     pub interrupted: Vec<Turn>,
     failures: Vec<TaskId>,
 }
 
-pub(super) fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
+pub fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
     let mut effects = Effects::default();
     plan.changed.iter().try_for_each(|agent| tx.save(agent))?;
     for action in plan.actions {
@@ -190,7 +196,7 @@ pub(super) fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
             Action::Post { to, letter } => drop(mail::send::post(tx, to, &letter)?),
             Action::CloseQuestions(task) => tx.close_questions(&tx.agent(task)?.name, None)?,
             Action::Enqueue(request) => drop(tx.add_landing(&request)?),
-            Action::Publish(task) => crate::forge::requests::publish(tx, task)?,
+            Action::Publish(task) => publish(tx, task)?,
             Action::ReturnSlot(slot) => tx.set_slot_state(slot, SlotState::Returned)?,
             Action::Pause(pause) => tx.pause(&pause)?,
             Action::Unpause(runtime) => tx.unpause(&runtime)?,
@@ -201,4 +207,19 @@ pub(super) fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
         effects.interrupted.extend(run::rounds::apply(tx, state_dir, task, sequel)?);
     }
     Ok(effects)
+}
+
+/// The tasks that can still get somewhere, or `None` while the coordinator has decisions to make.
+pub fn moving_tasks(project: &Project) -> Result<Option<HashSet<TaskId>>> {
+    let snapshot = snapshot(project)?;
+    let is_at_rest = schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
+    Ok(is_at_rest.then(|| outlook::moving_tasks(&snapshot)))
+}
+
+/// Has the task's finished work pushed, to its pull request or a new one.
+pub fn publish(tx: &Tx, task: TaskId) -> Result<()> {
+    let number = tx.agent(task)?.orders.pull.and_then(|terms| terms.adopt);
+    let mut pull = tx.pull(task)?.unwrap_or_else(|| Pull { number, ..Pull::new(task, Moment::now()) });
+    pull.resume();
+    tx.save_pull(&pull)
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Known;
+use super::attention;
+use super::status::{self, Status};
 use crate::model::failure::describe;
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::project::Project;
-use crate::report::attention;
-use crate::report::status::{self, Status};
+use crate::projects::Known;
 
 #[derive(Debug, Serialize)]
 pub struct ProjectStatus {
@@ -43,7 +43,7 @@ pub fn statuses() -> Result<Vec<ProjectStatus>> {
         let error = status.as_ref().err().map(describe);
         ProjectStatus { path: path_of(&known), name: known.name, status: status.ok(), error }
     };
-    Ok(super::all()?.into_iter().map(of).collect())
+    Ok(crate::projects::all()?.into_iter().map(of).collect())
 }
 
 /// The repositories other than this one.
@@ -53,7 +53,7 @@ pub fn glances(project: &Project) -> Result<Vec<Glance>> {
         let (summary, needs_you, usd_today) = known.open().and_then(|other| glance(&other)).unwrap_or_else(unreadable);
         Glance { path: path_of(&known), name: known.name, summary, needs_you, usd_today }
     };
-    Ok(super::others(project)?.into_iter().map(of).collect())
+    Ok(crate::projects::others(project)?.into_iter().map(of).collect())
 }
 
 fn glance(project: &Project) -> Result<(String, Vec<String>, f64)> {

@@ -6,12 +6,12 @@
 
 use anyhow::Result;
 
-use super::step;
 use crate::model::run::Kind;
 use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
 use crate::project::Project;
 use crate::schedule::{self, Action, Dispatch, Plan, Sequel};
+use crate::step;
 use crate::store::Setting;
 use crate::sys::files;
 

@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::step::{commit, gather};
+use super::{commit, gather};
 use crate::graph::Capability;
 use crate::graph::load::{Search, load_text};
+use crate::mail::send;
 use crate::model::agent::{Agent, Cause, Work};
 use crate::model::config::{Checkout, Config, Route};
 use crate::model::graph::{self, Graph, Node};
@@ -219,7 +220,7 @@ impl World {
         if !wakes {
             // It is refused where something has landed.
             let _ = self.store.write(|tx| rounds::rewind(tx, &[node], None));
-        } else if node.state == TaskState::Done && rounds::require_mailbox(&self.store, &node).is_ok() {
+        } else if node.state == TaskState::Done && send::require_mailbox(&self.store, &node).is_ok() {
             self.write(|tx| tx.update(node.task, |agent| agent.reopen(Cause::Mail)));
         }
     }

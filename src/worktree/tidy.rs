@@ -1,29 +1,20 @@
-//! Gives worktrees back to the pool, and forgets old records.
-
-use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+//! Gives worktrees back to the pool.
 
 use anyhow::Result;
 
-use super::pool::Worktree;
-use super::saved;
+use super::{Worktree, saved};
 use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
-use crate::model::ids::{AgentName, Branch, SlotId};
+use crate::model::ids::SlotId;
 use crate::model::task::TaskState;
-use crate::model::time::Moment;
 use crate::project::{Project, config};
 use crate::store::SlotState;
-use crate::sys::git::debris::{self, Guarding};
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
+use crate::sys::process;
 use crate::sys::process_tree::StoredToken;
-use crate::sys::{files, process};
-
-/// The file in an agent's folder that holds all that its processes printed.
-pub const TRANSCRIPT: &str = "transcript.log";
 
 /// Saves what a returned worktree still holds, resets it and frees it. One that cannot be saved is left as it is, and
 /// the reason is returned. After an error, another try may go better.
@@ -90,51 +81,4 @@ pub fn has_unlanded_work(project: &Project, agent: &Agent, worktree: Option<&Wor
         }
     }
     Ok(false)
-}
-
-/// Removes the locks that a killed git left on a worktree's git dir, on a branch of sw's, and on the packed refs.
-pub fn clear_stale_locks(project: &Project, git_dir: Option<PathBuf>, branch: Option<&Branch>) -> Result<()> {
-    let common_dir = project.common_dir();
-    let of_branch = branch.map(|branch| common_dir.join(format!("{}.lock", branch.full_ref())));
-    let ours = git_dir.iter().flat_map(|dir| debris::locks_in(dir)).chain(of_branch).map(|lock| (lock, Guarding::Ours));
-    // Git writes the new list to a second file, whose presence stops it just as the lock's does.
-    let shared = ["packed-refs.new", "packed-refs.lock"].map(|name| (common_dir.join(name), Guarding::Shared));
-    sweep(project, ours.chain(shared))
-}
-
-/// Removes those of the locks that no git of this repository holds, and logs that.
-pub fn sweep(project: &Project, locks: impl IntoIterator<Item = (PathBuf, Guarding)>) -> Result<()> {
-    let folders = || project.worktree_folders().into_iter().chain([project.common_dir().to_owned()]).collect();
-    for lock in debris::clear_stale_locks(locks, folders, &project.state_dir().join("sweep.lock"))? {
-        project.store.note(
-            None,
-            EventKind::Warning,
-            &format!("removed {}, which a killed git left", lock.display()),
-        )?;
-    }
-    Ok(())
-}
-
-/// Applies `retention` to events, read mail and transcripts. Tasks, costs and saved work are kept for good.
-pub fn forget_old_records(project: &Project) -> Result<()> {
-    let cutoff = Moment::now() - config::load(&project.checkout()?)?.retention.0;
-    project.store.write_quietly(|tx| Ok(tx.forget_events_before(cutoff)? + tx.forget_mail_before(cutoff)?))?;
-    for folder in project.state_dir().join("agents").read_dir().into_iter().flatten() {
-        let folder = folder?;
-        let task = project.store.find_task(&folder.file_name().to_string_lossy());
-        if task.is_ok_and(|task| !task.state.is_open() && task.updated_at < cutoff) {
-            files::remove(&folder.path().join(TRANSCRIPT))?;
-        }
-    }
-    Ok(())
-}
-
-/// The last `bytes` or so of what the agent's processes printed.
-pub fn transcript_tail(project: &Project, agent: &AgentName, bytes: u64) -> Result<String> {
-    let mut tail = Vec::new();
-    if let Ok(mut file) = std::fs::File::open(project.agent_dir(agent)?.join(TRANSCRIPT)) {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
-        file.read_to_end(&mut tail)?;
-    }
-    Ok(String::from_utf8_lossy(&tail).into_owned())
 }

@@ -1,10 +1,15 @@
 //! Gives a task to an agent. All is checked before anything is stored, so a refusal leaves nothing behind.
 
+mod family;
+pub mod resident;
+pub mod task;
+
 use anyhow::Result;
 use serde::Serialize;
 
-use super::family;
-use super::task::{self, require_no_cycle};
+use self::task::require_no_cycle;
+use crate::control;
+use crate::github::terms;
 use crate::model::agent::{Agent, Cause, Orders, Progress};
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::failure;
@@ -13,10 +18,10 @@ use crate::model::role::Access;
 use crate::model::scope::Scope;
 use crate::model::task::{NewTask, TaskState};
 use crate::model::text::list;
-use crate::project::{Project, config, roles};
+use crate::project::target::{default_target, require_branch};
+use crate::project::{Project, caller, config, roles};
 use crate::runtime::{self, Runtime, credentials};
 use crate::store::{Store, Tx};
-use crate::sys::git::Git;
 use crate::sys::sandbox;
 
 /// What the caller asks for. Whatever is left out comes from the parent, the config or the checkout.
@@ -170,37 +175,14 @@ fn choose_engine(config: &Config, orders: &mut Orders) -> Result<()> {
     orders.fallback.iter().try_for_each(|fallback| runtime::adapter_of(config, &fallback.runtime).map(drop))?;
     let runtime = Runtime::find(config, &orders.checkout, &orders.engine.runtime)?;
     // An agent's environment has no gateway tokens; its children get the coordinator's.
-    if crate::mail::identity()?.is_human() {
+    if caller::name()?.is_human() {
         credentials::connect(config, &runtime, orders.engine.model.as_deref())?;
     }
     Ok(())
 }
 
-/// The branch that new work starts from and lands on.
-pub fn default_target(project: &Project, config: &Config, checkout: &Checkout) -> Result<Branch> {
-    let here = if project.is_in_workers_worktree()? { &checkout.path } else { project.here() };
-    config.target.clone().map(Ok).unwrap_or_else(|| {
-        let hint = "check out a branch, name one with --into, or set `target` in .sw/config.yaml";
-        Git::at(here)
-            .current_branch()?
-            .ok_or_else(|| failure("HEAD is detached, so there is no branch to land on", hint))
-    })
-}
-
-pub fn require_a_commit(project: &Project) -> Result<()> {
-    if project.git().cmd(["rev-list", "--max-count=1", "--all"]).text()?.is_empty() {
-        let hint = "make a first commit, for instance with `git commit --allow-empty -m Start`";
-        return Err(failure("this repository has no commit yet", hint));
-    }
-    Ok(())
-}
-
-pub fn require_branch(project: &Project, branch: &Branch) -> Result<()> {
-    project.git().tip(branch).map(drop).or_else(|missing| require_a_commit(project).and(Err(missing)))
-}
-
 pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
-    if crate::coordinator::control::running(project).is_none() {
+    if control::running(project).is_none() {
         project.git().require_supported_version()?;
     }
     let parent = wishes.parent.map(|parent| project.store.agent_if_slung(parent)).transpose()?.flatten();
@@ -255,7 +237,7 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
         awaits: wishes.awaits.clone(),
     };
     if collector.is_none() && orders.resolves.is_none() && orders.access != Access::Resident {
-        orders.pull = crate::forge::requests::terms(project, &config, wishes.via, orders.land)?;
+        orders.pull = terms::terms(project, &config, wishes.via, orders.land)?;
         orders.pull.iter_mut().for_each(|terms| terms.adopt = wishes.adopt);
     }
     choose_engine(&config, &mut orders)?;
@@ -383,7 +365,7 @@ fn already_slung(agent: &Agent) -> anyhow::Error {
 
 /// Takes up a task that has ended or is held, with its work and its conversation.
 fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) -> Result<Slung> {
-    super::require_authority(&project.store, agent)?;
+    caller::require_authority(&project.store, agent)?;
     if let Some(node) = agent.node.as_ref().filter(|_| more.is_some() || !wishes.after.is_empty()) {
         let message = format!("{} is a node, whose prompt and edges come from its graph", agent.task);
         return Err(failure(
@@ -402,7 +384,7 @@ fn again(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&str>) 
     if !wishes.files.patterns().is_empty() {
         orders.files = wishes.files.clone();
     }
-    if crate::mail::identity()?.is_human() {
+    if caller::name()?.is_human() {
         orders.land |= wishes.land;
         orders.pull.iter_mut().for_each(|terms| terms.auto |= wishes.land);
         orders.target = wishes.into.clone().unwrap_or(orders.target);
