@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::{GATEWAY, GATEWAY_TOKEN, folder, mentions};
-use super::{Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal, Terminal};
+use super::{
+    Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal, Terminal, credentials,
+};
 use crate::model::graph::PermissionMode;
-use crate::sys::environment::Changes;
+use crate::sys::environment::{self, Changes};
 
 pub struct Codex;
 
@@ -28,10 +30,12 @@ impl Adapter for Codex {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let hooks = launch.hooks(include_str!("../../hooks/codex.toml"))?.lines().map(str::to_owned).collect();
+        let hooks = launch.hooks(include_str!("../../hooks/codex.toml"))?;
+        let keys = credentials::all_keys().filter(|key| launch.gateway.is_none() && environment::get(key).is_some());
+        let settings = hooks.lines().map(str::to_owned).chain(keys.map(hidden_from_shell)).collect();
         // sw's sandbox is around all of Codex, whose own cannot keep the store writable for a read-only role.
         // Without the last flag Codex skips sw's hooks in silence.
-        Ok(exec(launch, "--sandbox danger-full-access --dangerously-bypass-hook-trust", hooks))
+        Ok(exec(launch, "--sandbox danger-full-access --dangerously-bypass-hook-trust", settings))
     }
 
     /// The permission mode chooses one of Codex's own sandboxes. With no hooks, mail waits for the next turn.
@@ -77,6 +81,7 @@ fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invo
         settings.extend([
             format!(r#"model_provider="{GATEWAY}""#),
             format!(r#"model_providers.{GATEWAY}={{name="{GATEWAY}",base_url={url},env_key="{GATEWAY_TOKEN}"}}"#),
+            hidden_from_shell(GATEWAY_TOKEN),
         ]);
     }
     let invocation = Invocation::new(Events::new(Codex, launch))
@@ -86,6 +91,11 @@ fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invo
     let settings = settings.iter().filter(|line| !line.starts_with('#'));
     let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
     invocation.optional("resume", launch.session).flags(launch.either("-", ""))
+}
+
+/// An `exclude` list would replace the user's own, where this table is merged with theirs.
+fn hidden_from_shell(variable: &str) -> String {
+    format!(r#"shell_environment_policy.set.{variable}="""#)
 }
 
 fn codex_home(home: &Path) -> PathBuf {

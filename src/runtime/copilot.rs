@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::folder;
-use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal};
+use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal, credentials};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -47,6 +47,7 @@ impl Adapter for Copilot {
             .flags(launch.either("--output-format json", ""))
             .flags("--allow-all --no-ask-user --excluded-tools=task")
             .optional("--model", launch.model)
+            .option("--secret-env-vars", Vec::from_iter(credentials::all_keys()).join(","))
             .option("--session-id", session)
             .option("--plugin-dir", plugin)
             .option("--usage-output-file", usage_file)

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::setup::{folder, mentions, overlay, parse_settings};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
-use crate::sys::environment::Changes;
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal, credentials};
+use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 use crate::sys::process::Exit;
 
@@ -58,12 +58,15 @@ impl Adapter for Gemini {
             overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
         }
         launch.file("gemini/.gemini/settings.json", settings.to_string())?;
+        launch.file("gemini/hide-keys.sh", key_hiding_script()?)?;
         Ok(Invocation::new(Events::new(Self, launch))
             .flags(launch.either("--output-format stream-json", ""))
             .flags("--skip-trust --approval-mode yolo")
             .optional("--model", launch.model)
             .optional("--resume", launch.session)
             .env("GEMINI_SANDBOX", "false")
+            // Bash expands this value, so the path itself could not be given.
+            .env("BASH_ENV", format!("${HOME_VARIABLE}/hide-keys.sh"))
             .env(HOME_VARIABLE, own_home))
     }
 
@@ -85,6 +88,17 @@ impl Adapter for Gemini {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![gemini_home(home)]
     }
+}
+
+/// What bash runs before each command. Gemini's own redaction would take the project's tokens away too.
+fn key_hiding_script() -> Result<String> {
+    let keys = Vec::from_iter(credentials::all_keys()).join(" ");
+    let users_own = match environment::get("BASH_ENV") {
+        Some(script) => format!(r#"export BASH_ENV={}; . "$BASH_ENV""#, shlex::try_quote(&script)?),
+        None => "unset BASH_ENV".to_owned(),
+    };
+    // Only Gemini's shell has this variable. A script that starts Gemini must keep the keys.
+    Ok(format!(r#"if [ -n "${{GEMINI_CLI-}}" ]; then unset {keys}; {users_own}; fi"#))
 }
 
 fn gemini_home(home: &Path) -> PathBuf {

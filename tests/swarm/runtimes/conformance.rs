@@ -61,7 +61,7 @@ fn works_and_resumes(cli: &Cli) {
         Step::shell("sw mail ask --to human --body 'Anything else?'"),
         Step::say("I have asked"),
     ];
-    let last_turn = [Step::shell("echo b > b.txt && sw done"), Step::say("All finished")];
+    let last_turn = [Step::shell(r#"env > "$WORLD/marks/env"; echo b > b.txt && sw done"#), Step::say("All finished")];
     swarm.model.agent("ada", first_turn.into_iter().chain(last_turn));
 
     swarm.start("ada", &[]);
@@ -89,6 +89,8 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!(requests[6].contains(&commit), !cli.resumes);
     assert_eq!(swarm.task("ada")["summary"], "All finished");
 
+    let hides_key = ["claude", "codex", "gemini", "copilot"].contains(&cli.adapter);
+    assert!(!(hides_key && swarm.read("../marks/env").contains(OWN_KEY)), "its shell has the key");
     assert_eq!(swarm.git(["ls-remote", "origin"]), "");
     if cli.has_guard && cli.adapter != "sapling" {
         swarm.sw(["log"]).says("refused `git push origin HEAD`");
@@ -144,7 +146,7 @@ fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: 
 
 fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
     let (mut swarm, gateway) = (Swarm::of(&[cli]), MockModel::start());
-    swarm.set("ROUTER_TOKEN", GATEWAY_TOKEN).set("OTHER_TOKEN", OTHER_TOKEN);
+    swarm.set("ROUTER_TOKEN", GATEWAY_TOKEN).set("OTHER_TOKEN", OTHER_TOKEN).set("PROJECT_TOKEN", "for-its-tests");
     // Keys and logins that a CLI finds without the environment.
     swarm.home_file(".codex/auth.json", json!({ "OPENAI_API_KEY": OWN_KEY }));
     swarm.home_file(".pi/agent/auth.json", json!({ "openai": { "type": "api_key", "key": OWN_KEY } }));
@@ -163,6 +165,9 @@ fn reads_only_through_a_gateway(cli: &Cli) {
     let (swarm, gateway) = with_gateway(cli);
     let environment = try_writing_as_a_scout(&swarm, cli, &gateway, &["--model", "router/vendor/gpt-5.5"]);
     assert!(!environment.contains(OWN_KEY) && !environment.contains(OTHER_TOKEN), "{environment}");
+    let hides_token = ["claude", "codex", "gemini", "copilot"].contains(&cli.adapter);
+    assert_eq!(environment.contains(GATEWAY_TOKEN), !hides_token, "{environment}");
+    assert!(environment.contains("PROJECT_TOKEN=for-its-tests"), "{environment}");
     reached_only(&gateway, &swarm);
     assert_ne!(swarm.task("sam")["usage"]["usd"], 0.0);
 }
