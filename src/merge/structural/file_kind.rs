@@ -30,6 +30,7 @@ pub enum FileKind {
     Changelog,
     /// One independent record per line.
     Records,
+    Requirements,
     Other,
 }
 
@@ -40,6 +41,7 @@ impl FileKind {
         let syntax = |grammar| Self::Source(Language::Syntax(grammar));
         match extension {
             "" | "md" | "markdown" | "rst" | "txt" if CHANGELOG_STEMS.contains(&stem) => Self::Changelog,
+            "txt" | "in" if lists_requirements(path, stem) => Self::Requirements,
             "md" | "markdown" => Self::Source(Language::Markdown),
             "rs" => syntax(&syntax::RUST),
             "go" => syntax(&syntax::GO),
@@ -61,6 +63,11 @@ impl FileKind {
 pub fn is_lock_file(path: &str) -> bool {
     let name = file_name(path);
     LOCK_FILES.contains(&name.as_str()) || LOCK_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
+fn lists_requirements(path: &str, stem: &str) -> bool {
+    let mut words = stem.split(['-', '_', '.']).chain(path.rsplit('/').nth(1));
+    words.any(|word| ["requirements", "constraints"].contains(&word))
 }
 
 fn file_name(path: &str) -> String {

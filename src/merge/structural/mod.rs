@@ -14,6 +14,7 @@ mod markdown;
 mod order;
 mod outline;
 mod reader;
+mod requirements;
 mod scope;
 mod syntax;
 #[cfg(test)]
@@ -103,6 +104,7 @@ fn merge_text(kind: FileKind, texts: Versions<&[u8]>) -> Result<Vec<u8>, Decline
         FileKind::Source(language) => merge_source(language, texts),
         FileKind::Changelog => merge_source(Language::Changelog, texts).or_else(|_| by_lines(Overlap::KeepBlocks)),
         FileKind::Records => by_lines(Overlap::KeepLines),
+        FileKind::Requirements => requirements::merge(texts),
         FileKind::Other => by_lines(Overlap::KeepFuller),
     }
 }

@@ -61,3 +61,21 @@ fn record_files_keep_every_line_once() {
     resolves("events.jsonl", &["{\"id\":1}\n«¦{\"id\":2}\n¦{\"id\":3}\n»", "{\"a\":«1¦2¦1»}\n{\"b\":«1¦1¦2»}\n"]);
     declines("events.jsonl", &["{\"a\":«1¦2¦3»}\n", "{}\n«{\"a\":1}\n¦¦{\"a\":2}\n»"]);
 }
+
+#[test]
+fn requirements_keep_every_package_once() {
+    for path in ["requirements.txt", "api/dev-requirements.in", "requirements/docs.txt"] {
+        resolves(path, &["flask\n«¦rich>=13\n¦httpx==0.27\n»", "«a==1¦a==2¦a==1»\n«b==1¦b==1¦b==2»\n"]);
+    }
+    resolves("requirements.txt", &["a\n«¦b\nc\n¦d\nb\n¦b\nc\nd\n»", "a\n«¦git+https://x/b\n¦git+https://x/c\n»"]);
+    declines(
+        "requirements.txt",
+        &[
+            "a\n«¦Foo_bar==1\n¦foo-bar[x]==2\n»",
+            "«¦b==1\n¦»a\nc\n«¦¦b==2\n»",
+            "a==«1¦2¦3»\n",
+            "a\n«b\n¦¦b==2\n»",
+            "a==1\n    # via x\n«¦b==1\n    # via x\n¦c==1\n    # via x\n»",
+        ],
+    );
+}
