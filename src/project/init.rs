@@ -87,7 +87,11 @@ fn detect(root: &Path) -> Detected {
         } else {
             "python3 -m"
         };
-        found.gates.push(format!("{runner} pytest"));
+        // An editable install points at the user's checkout, whose code would be tested in place of the worktree's.
+        // uv gives each worktree an environment of its own.
+        let sources = ["src", "lib", "python"].into_iter().find(|name| !has("uv.lock") && has_python(&root.join(name)));
+        let path = sources.map(|name| format!("PYTHONPATH=\"$PWD/{name}\" ")).unwrap_or_default();
+        found.gates.push(format!("{path}{runner} pytest"));
         setup.extend(has("poetry.lock").then_some("poetry install"));
         found
             .regenerate
@@ -110,4 +114,11 @@ fn detect(root: &Path) -> Detected {
     found.copy.extend([".env", ".env.local"].into_iter().filter(|name| root.join(name).is_file()));
     found.setup = (!setup.is_empty()).then(|| setup.join(" && "));
     found
+}
+
+/// Whether the folder holds a Python module or package.
+fn has_python(folder: &Path) -> bool {
+    let paths_in = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_module = |path: &Path| path.extension().is_some_and(|extension| extension == "py");
+    paths_in(folder).any(|path| is_module(&path) || paths_in(&path).any(|inner| is_module(&inner)))
 }
