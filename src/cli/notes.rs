@@ -8,10 +8,12 @@ use serde_json::json;
 
 use super::output::{Cell, Page};
 use super::{Global, input};
+use crate::model::ids::Capability;
 use crate::model::note::{Labels, NoteId, NoteKind, NoteState, Owner};
 use crate::model::text::{count, list};
 use crate::notes::health::{self, Health};
 use crate::notes::{self, Entry, Recorded, markdown};
+use crate::project::roles;
 
 const IMPORT_LIMIT: usize = 64 << 20;
 
@@ -117,6 +119,9 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
     match command {
         Command::Add { text, kind, files, topics, book } => {
             let labels = Labels { kind, files: files.into_iter().collect(), ..topics.labels() };
+            for role in &labels.roles {
+                roles::load(&project.checkout()?, &Capability::new(role))?;
+            }
             let new = notes::checked(&input::text(text)?, labels)?;
             report(global, &notes::add(project, book.owner(), vec![new])?[0])
         }

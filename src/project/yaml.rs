@@ -5,10 +5,22 @@ use std::path::Path;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-use crate::model::failure::{failure, nearest};
+use crate::model::failure::failure;
 
 /// No config or role comes near this.
 const SIZE_LIMIT: usize = 1 << 20;
+
+/// What other tools call some of the keys.
+const OTHER_NAMES: &[(&str, &str)] = &[
+    ("canonical_branch", "target"),
+    ("concurrency", "max_workers"),
+    ("max_agents", "max_workers"),
+    ("max_agents_per_lead", "max_children"),
+    ("max_concurrent", "max_workers"),
+    ("max_parallel", "max_workers"),
+    ("quality_gates", "gates"),
+    ("workers", "max_workers"),
+];
 
 /// `None` for a file with nothing but comments.
 pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>> {
@@ -20,7 +32,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>> 
     serde_saphyr::from_str_with_options(text, options).map_err(|error| match error.original_error() {
         serde_saphyr::Error::SerdeUnknownField { field, expected, location } => failure(
             format!("{file}, line {}: unknown key `{field}`", location.line()),
-            match nearest(field, expected.iter().copied()) {
+            match likeliest_key(field, expected) {
                 Some(key) => format!("did you mean `{key}`?"),
                 None => format!("the keys here are: {}", expected.join(", ")),
             },
@@ -32,4 +44,16 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>> 
             failure(format!("{file}: {error}"), hint)
         }
     })
+}
+
+/// Many keys start alike, so they are compared by the edits between them, and a shared start counts for nothing more.
+fn likeliest_key<'a>(given: &str, keys: &[&'a str]) -> Option<&'a str> {
+    let letters = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
+    let others = OTHER_NAMES.iter().copied().filter(|(_, key)| keys.contains(key));
+    let names = keys.iter().map(|key| (*key, *key)).chain(others);
+    names
+        .map(|(name, key)| (strsim::normalized_damerau_levenshtein(&letters(given), &letters(name)), key))
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, key)| key)
 }

@@ -41,8 +41,11 @@ fn a_bad_config_names_the_line_and_the_cause() {
     world.config("gates: [make]\nmax_wokers: 3\n");
     refuses(&world, &["sling", "do it"], "config.yaml, line 2: unknown key `max_wokers`");
     world.sw(["coordinator", "start"]).fails("did you mean `max_workers`?");
+    world.sw(["doctor"]).exits(1).says("unknown key `max_wokers`");
     let cases = [
         ("merge:\n  auto: maybe\n", "line 2"),
+        ("gates: []\nmaxConcurent: 2\n", "line 2: unknown key `maxConcurent`\nhint: did you mean `max_workers`?"),
+        ("max_cost: 2\n", "the keys here are"),
         ("max_workers: 0\n", "max_workers: 0"),
         ("gates: [a\n", "line"),
         ("watchdog: {stall_after: soon}\n", "not a length of time"),
@@ -147,4 +150,17 @@ fn gates_cannot_vanish_with_the_config_file() {
     world.sh("mv .sw/config.yaml ..").ok();
     world.sw(["merge", "ada"]).exits(1).says("config.yaml has gone");
     assert!(!world.repo.join("a.txt").exists());
+}
+
+#[test]
+fn the_gate_that_init_writes_tests_the_worktrees_python_and_not_an_installed_copy() {
+    let mut world = World::new();
+    world.sh("rm -r .sw").ok();
+    world.commit("pytest.ini", "").commit("src/app/__init__.py", "is_sound = True\n");
+    world.commit("pytest.py", "import app\nassert app.is_sound\n").commit(".gitignore", "__pycache__\n");
+    let installed = world.repo.join("src");
+    world.set("PYTHONPATH", installed).sw(["init"]).ok();
+
+    world.branch("bad", "echo 'is_sound = False' > src/app/__init__.py").branch("good", "touch good");
+    world.merge_branches(&["bad", "good"]).fails("AssertionError").says("good: landed");
 }

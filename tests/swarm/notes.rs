@@ -92,6 +92,7 @@ fn notes_are_merged_promoted_marked_and_retired() {
 #[test]
 fn an_export_can_be_imported_and_bad_input_stores_nothing() {
     let (world, other) = (World::new(), World::new());
+    world.sw(["notes", "add", "For nobody", "--role", "biulder"]).fails("did you mean `builder`?");
     world.sh("sw notes add 'Say \"x\" OR y' --kind guardrail --role builder --files src").ok();
     let exported = world.sw(["notes", "export"]).text();
     other.write("in.md", &format!("\u{feff}{exported}\n\n* Two\n\tlines\n").replace('\n', "\r\n"));
