@@ -82,6 +82,14 @@ fn a_missing_program_is_an_error_that_leaves_nothing_behind() {
     assert!(!world.repo.join(".git/sw").exists());
     assert_eq!(world.read(".sw/config.yaml"), "");
     world.sh("test ! -e \"$HOME/.local\"").ok();
+
+    let sling = || world.sw(["sling", "do it", "--name", "ada", "--runtime", "late"]);
+    world.config("runtimes: {late: {command: [./late.sh]}}");
+    sling().fails("late.sh");
+    world.executable("late.sh", "echo a > a.txt");
+    sling().ok();
+    world.wait(0);
+    assert_eq!(world.git(["show", "sw/ada:a.txt"]), "a");
 }
 
 #[test]
@@ -206,4 +214,19 @@ fn the_diff_of_a_live_worker_has_its_uncommitted_changes_and_leaves_them_be() {
     assert!(!diff.contains("later"));
     world.mark("go");
     world.wait(0);
+}
+
+#[test]
+fn slings_that_race_return_at_once_and_keep_to_the_limit() {
+    let world = World::new();
+    world.config("max_workers: 2").script("any", "await go; echo x > $SW_AGENT.txt");
+    world.sh("for n in 1 2 3 4 5 6; do sw sling \"task $n\" & done; wait").ok();
+    let count = |state: &str| {
+        world.status()["agents"].as_array().unwrap().iter().filter(|agent| agent["state"] == state).count()
+    };
+    world.until("two run", || count("running") >= 2);
+    assert_eq!((count("running"), count("pending")), (2, 4));
+    world.mark("go");
+    world.wait(0);
+    assert_eq!(count("done"), 6);
 }

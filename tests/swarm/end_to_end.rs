@@ -9,6 +9,7 @@ fn four_claude_code_workers_land_four_changes_on_a_green_target() {
     let world = World::with_claude(&model);
     world.sh("rm -r .sw").ok();
     world.commit("Makefile", "test:\n\t! grep -r BROKEN --include=*.txt .\n").commit("CLAUDE.md", "Always use tabs.\n");
+    world.commit(".claude/CLAUDE.md", "Never shout.\n");
     world.commit(".claude/settings.json", "{\"disableAllHooks\": true}\n");
     world.write("README.md", "An edit in progress.\n").write("staged.md", "staged\n").write("untracked.md", "mine\n");
     world.git(["add", "staged.md"]);
@@ -47,7 +48,8 @@ fn four_claude_code_workers_land_four_changes_on_a_green_target() {
     }
     world.sh("make test").ok();
     assert_eq!(checkout(), before);
-    assert!(model.requests_of("ada")[0].text().contains("Always use tabs."));
+    let opening = model.requests_of("ada")[0].text();
+    assert!(opening.contains("Always use tabs.") && opening.contains("Never shout."));
     assert!(model.requests_of("dee").last().unwrap().text().contains("dee.txt:BROKEN"));
 }
 

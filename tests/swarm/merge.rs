@@ -173,7 +173,7 @@ fn a_red_target_blames_no_branch_and_its_mending_lets_the_rest_land() {
 #[test]
 fn a_gate_that_never_ends_is_ended_with_its_children_and_the_queue_goes_on() {
     let world = World::new();
-    let gate = r#"if [ -e hang ]; then sleep 600 & echo $! > "$WORLD/marks/pid"; wait; fi"#;
+    let gate = r#"if [ -e hang ]; then sleep 600 & echo $! > "$WORLD/marks/pid"; wait; fi; ! read answer"#;
     world.config(&format!("gate_timeout: 2s\ngates: ['{gate}']")).branch("slow", "touch hang").branch("b", "touch b");
     world.merge_branches(&["slow", "b"]).fails("timed out after 2s");
 

@@ -20,14 +20,19 @@ fn edits_elsewhere_stay_as_they_are_staged_or_not() {
 fn a_checkout_on_another_branch_is_not_touched() {
     let world = World::new();
     world.branch("a", "echo Theirs. > README.md").git(["checkout", "--quiet", "-b", "mine"]);
+    world.commit("CLAUDE.md", "Rules.\n").write("CLAUDE.md", "Stashed.\n").git(["stash", "--quiet"]);
+    world.write("CLAUDE.md", "Staged.\n").git(["add", "CLAUDE.md"]);
+    let mine = || world.sh("git rev-parse HEAD stash; git ls-files --stage; cat CLAUDE.md").text();
+    let before = mine();
     world.write("README.md", "Mine.\n").sw(["merge", "--branch", "a", "--into", "trunk"]).ok();
+    assert_eq!((mine(), world.files_on_trunk()), (before, "README.md".to_owned()));
 
     assert_eq!(world.git(["show", "trunk:README.md"]), "Theirs.");
     assert_eq!(
         (world.git(["branch", "--show-current"]).as_str(), world.read("README.md").as_str()),
         ("mine", "Mine.\n")
     );
-    assert_eq!(world.changes(), " M README.md");
+    assert_eq!(world.changes(), "M  CLAUDE.md\n M README.md");
 }
 
 #[test]

@@ -239,3 +239,38 @@ fn a_lock_file_with_no_command_is_never_merged_by_line_unless_it_has_a_driver() 
     world.merge_branches(&["a"]).ok();
     assert_eq!(world.read("go.sum"), "0\n1\n2\n3\n4\n5\n6\n");
 }
+
+#[test]
+fn sections_added_at_one_place_both_land_and_a_rule_of_equals_signs_is_no_marker() {
+    let world = without_models();
+    let (one, two) = ("\n## Install\n\nRun it.\n\n=======\n", "\n## Use\n\nRun it again.\n");
+    world.write("../one", one).write("../two", two);
+    world.branch("a", "cat ../one >> README.md").branch("b", "cat ../two >> README.md");
+    world.merge_branches(&["a", "b"]).ok().says("(structural)");
+    assert_eq!(world.read("README.md"), format!("A project.\n{one}{two}"));
+}
+
+#[test]
+fn a_line_that_the_target_deleted_and_a_branch_edited_is_a_conflict() {
+    let world = without_models();
+    let files = ["a.txt", "a.py", "CHANGELOG.md", ".gitignore"];
+    let write = |text: &str| files.map(|file| format!("printf '{text}' > {file}\n")).concat();
+    world.sh(&format!("{}git add a.* C* .gitignore; git commit -qm Add", write(r"a = 1\nb = 2\nc = 3\n"))).ok();
+    world.branch("deletes", &write(r"a = 1\nc = 3\n")).branch("edits", &write(r"a = 1\nb = 20\nc = 3\n"));
+
+    let ran = world.merge_branches(&["deletes", "edits"]).fails("edits is held");
+    for file in files {
+        assert!(ran.stderr.contains(file), "{}", ran.stderr);
+        assert_eq!(world.read(file), "a = 1\nc = 3\n");
+    }
+}
+
+#[test]
+fn merging_all_lands_what_is_ready_and_not_what_was_only_previewed() {
+    let world = World::new();
+    world.branch("previewed", "touch p").sling("ada", "touch a", &[]);
+    world.wait(0);
+    world.sw(["merge", "--dry-run", "--branch", "previewed"]).ok().says("clean");
+    world.sw(["merge", "--all"]).ok();
+    assert_eq!(world.files_on_trunk(), "README.md a");
+}

@@ -239,3 +239,16 @@ fn the_commits_that_sw_makes_on_a_tasks_branch_are_signed() {
         assert!(world.git(["cat-file", "commit", commit]).contains("gpgsig"), "{commit}");
     }
 }
+
+#[test]
+fn a_signer_finds_no_terminal_to_wait_at_although_sw_was_started_from_one() {
+    let world = World::new();
+    world.executable("../signer", "read passphrase < /dev/tty").script("ada", ADD_A_FILE);
+    world.sh("git config commit.gpgsign true && git config gpg.program \"$WORLD/signer\"").ok();
+    let desk = crate::tmux::Desk(&world);
+    desk.sh("tmux new-session -d sh -c 'sw sling \"add a file\" --name ada; sleep 600'").ok();
+
+    world.until_state("ada", "needs_you");
+    world.expect("ada", "needs_you", "signing");
+    assert_eq!(world.read(format!("{}/a.txt", world.sw(["path", "ada"]).text())), "a\n");
+}

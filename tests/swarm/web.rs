@@ -67,6 +67,11 @@ fn nothing_is_read_or_done_without_the_token_or_from_another_site() {
         assert_eq!(server.send(&format!("GET /api/{path}"), &[], "").0, 401, "{path}");
     }
     assert_eq!(server.send("GET /api/status?token=", &[], "").0, 401);
+    for foreign in ["Origin: http://elsewhere.example", "Host: elsewhere.example"] {
+        for path in ["mail", "events"] {
+            assert_eq!(server.send(&format!("GET /api/{path}"), &[&bearer, foreign], "").0, 403, "{path} {foreign}");
+        }
+    }
     for (headers, status) in [
         (vec![json], 401),
         (vec![json, "Authorization: Bearer 00000000000000000000000000000000"], 401),

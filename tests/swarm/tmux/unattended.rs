@@ -163,3 +163,16 @@ fn the_watchdog_sees_a_stall_and_an_api_error_is_a_failure() {
     desk.wait(1);
     desk.expect("ada", "failed", "400");
 }
+
+#[test]
+fn a_cli_that_dies_in_its_pane_is_not_taken_to_be_done() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell(format!("echo a > a.txt; {PAUSE}"))]);
+    desk.config("watchdog: {restarts: 0}");
+    sling(&desk, &[]);
+    desk.await_mark("busy");
+    crate::support::world::kill_9(&desk.agent("ada")["pid"]);
+    desk.wait(1);
+    desk.expect("ada", "failed", "signal 9");
+}

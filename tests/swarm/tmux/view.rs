@@ -6,6 +6,8 @@ use crate::support::world::SW;
 
 const WORK: &str = r"printf 'at \033[2Jwork\n'; mark $SW_AGENT; await go; echo later; echo a > a.txt; await end";
 
+const COUNTING_FROM_ONE: &str = "set -g base-index 1\nset -g pane-base-index 1\n";
+
 fn at_work(world: &World, name: &str) {
     world.sling(name, WORK, &[]);
     world.await_mark(name);
@@ -14,6 +16,7 @@ fn at_work(world: &World, name: &str) {
 #[test]
 fn a_command_keeps_running_beside_its_output_and_a_shell() {
     let desk = Desk::scripted();
+    desk.write("../home/.tmux.conf", COUNTING_FROM_ONE);
     at_work(&desk, "ada");
     let session = desk.attach("ada");
     desk.mark("go");
@@ -76,6 +79,7 @@ fn the_session_of_a_command_goes_away_when_it_lands() {
 #[test]
 fn a_name_never_stands_for_a_longer_one_or_for_another_repository() {
     let desk = Desk::scripted();
+    desk.write("../home/.tmux.conf", COUNTING_FROM_ONE);
     let mut twin = World::new();
     twin.set("TMUX_TMPDIR", desk.root.join("tmp"));
     at_work(&desk, "api");
