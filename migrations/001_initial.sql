@@ -11,7 +11,7 @@ CREATE TABLE tasks (
     parent INTEGER,
     agent TEXT UNIQUE COLLATE NOCASE,
     settled INTEGER NOT NULL DEFAULT 1,
-    -- Whether the scheduler must look at the row, so that a step costs nothing for finished history.
+    -- 1 if the scheduler must look at the row, 2 if it is in line for a free slot, and 0 for finished history.
     live INTEGER NOT NULL DEFAULT 0,
     slot INTEGER,
     -- The task's own spending and that of all below it.
@@ -24,7 +24,7 @@ CREATE TABLE tasks (
     node TEXT,
     body TEXT NOT NULL
 );
-CREATE INDEX tasks_live ON tasks (id) WHERE live;
+CREATE INDEX tasks_live ON tasks (live) WHERE live;
 CREATE INDEX tasks_state ON tasks (state, updated_at, created_at);
 CREATE INDEX tasks_parent ON tasks (parent) WHERE parent IS NOT NULL;
 

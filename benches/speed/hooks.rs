@@ -4,12 +4,9 @@ use std::fs::File;
 use std::process::Command;
 use std::time::Duration;
 
-use sw::model::event::EventKind;
-use sw::model::ids::{AgentName, TaskId};
-use sw::model::message::{Letter, MessageType};
-
 use crate::measure::{against, in_turns, run};
 use crate::scratch::{Scratch, built};
+use crate::swarm::fill_history;
 
 /// Names Overstory's `ov` program.
 const PEER: &str = "SW_BENCH_PEER";
@@ -66,24 +63,7 @@ pub fn hook_path() {
 
 pub fn large_store() {
     let (small, large) = (swarm(), swarm());
-    let filled = large.project().store.write_quietly(|tx| {
-        for index in 0..1_000_000 {
-            tx.log(Some(TaskId(1)), EventKind::Tool, &format!("Bash: cargo test case_{index}"))?;
-        }
-        let letter = Letter::new(
-            AgentName::new("other"),
-            MessageType::Status,
-            "subject",
-            "A line or two of progress. ".repeat(8),
-        );
-        for index in 0..100_000 {
-            let to = if index % 2 == 0 { AgentName::human() } else { AgentName::new("idle") };
-            let id = tx.insert_message(&to, &letter, 0)?;
-            tx.mark_read(id, !to.is_human())?;
-        }
-        Ok(())
-    });
-    filled.unwrap();
+    fill_history(&large, 1_000_000, 100_000);
     for args in [&["status", "--json"][..], &["mail", "check", "--inject"], &["log", "-n", "5"], &["costs"]] {
         let [mut on_small, mut on_large] = [&small, &large].map(|scratch| as_agent(scratch, args));
         let [empty, full] = in_turns(200, [&mut || run(&mut on_small), &mut || run(&mut on_large)]);

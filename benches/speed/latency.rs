@@ -15,24 +15,24 @@ use crate::scratch::Scratch;
 
 const ROUNDS: usize = 15;
 /// An agent's first act, which tells the benchmark that it has started.
-const REPORT: &str = "echo $$ > \"$HOME/started\"\n";
+pub const REPORT: &str = "echo $$ > \"$HOME/started\"\n";
 
-struct Starts(BufReader<File>);
+pub struct Starts(BufReader<File>);
 
 impl Starts {
-    fn of(scratch: &Scratch) -> Self {
+    pub fn of(scratch: &Scratch) -> Self {
         scratch.sh("mkfifo ../started");
         Self(BufReader::new(File::options().read(true).write(true).open(scratch.root.join("started")).unwrap()))
     }
 
-    fn next(&mut self) -> Pid {
+    pub fn next(&mut self) -> Pid {
         let mut line = String::new();
         self.0.read_line(&mut line).unwrap();
         Pid::from_raw(line.trim().parse().unwrap())
     }
 
     /// From just before the command starts until an agent has.
-    fn after(&mut self, command: &mut Command) -> Duration {
+    pub fn after(&mut self, command: &mut Command) -> Duration {
         let started = Instant::now();
         let mut child = command.stdout(std::process::Stdio::null()).spawn().unwrap();
         self.next();

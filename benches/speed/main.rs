@@ -1,6 +1,7 @@
 //! Prints the speed table. Each figure stands beside a baseline from the same run.
 #![allow(clippy::disallowed_methods, reason = "the benchmark starts sw, and is not part of it")]
 
+mod commands;
 mod hooks;
 mod landing;
 mod latency;
@@ -8,6 +9,8 @@ mod measure;
 mod notes;
 mod scale;
 mod scratch;
+mod swarm;
+mod views;
 
 type Group = (&'static str, fn());
 
@@ -21,6 +24,7 @@ const GROUPS: &[Group] = &[
     ("workers", scale::two_hundred_workers),
     ("graph", scale::thousand_nodes),
     ("memory", scale::memory),
+    ("commands", commands::small_and_large),
 ];
 
 fn main() {

@@ -30,8 +30,10 @@ pub fn in_turns<const N: usize>(rounds: usize, mut works: [&mut dyn FnMut(); N])
     times.map(median)
 }
 
-pub fn row(work: &str, figure: &str, baseline: &str, ratio: &str, target: &str, is_met: bool) {
-    println!("| {work} | {figure} | {baseline} | {ratio} | {target} | {} |", if is_met { "yes" } else { "**no**" });
+/// A target comes with whether it is met.
+pub fn row(work: &str, figure: &str, baseline: &str, ratio: &str, target: Option<(&str, bool)>) {
+    let (target, met) = target.map_or(("", ""), |(target, is_met)| (target, if is_met { "yes" } else { "**no**" }));
+    println!("| {work} | {figure} | {baseline} | {ratio} | {target} | {met} |");
 }
 
 /// A time that may be `factor` times the baseline's, plus `slack`.
@@ -44,13 +46,12 @@ pub fn against(work: &str, ours: Duration, baseline: (&str, Duration), factor: f
         &format!("{ours:.2?}"),
         &format!("{theirs:.2?}, {name}"),
         &ratio,
-        &target,
-        ours <= theirs.mul_f64(factor) + slack,
+        Some((&target, ours <= theirs.mul_f64(factor) + slack)),
     );
 }
 
 /// A time that has a limit of its own.
 pub fn within(work: &str, ours: Duration, limit: Duration) {
     let ratio = format!("{:.2}×", ours.div_duration_f64(limit));
-    row(work, &format!("{ours:.2?}"), "the target", &ratio, &format!("{limit:?}"), ours <= limit);
+    row(work, &format!("{ours:.2?}"), "the target", &ratio, Some((&format!("{limit:?}"), ours <= limit)));
 }

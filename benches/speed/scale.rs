@@ -68,8 +68,7 @@ pub fn memory() {
             &figure,
             "the target",
             &ratio,
-            &format!("{limit} MB"),
-            megabytes <= limit,
+            Some((&format!("{limit} MB"), megabytes <= limit)),
         );
     }
 
@@ -84,5 +83,5 @@ pub fn memory() {
     let before = switches();
     std::thread::sleep(WINDOW);
     let wake_ups = switches() - before;
-    row("Wake-ups of an idle coordinator in 3 s", &wake_ups.to_string(), "the target", "", "0", wake_ups == 0);
+    row("Wake-ups of an idle coordinator in 3 s", &wake_ups.to_string(), "the target", "", Some(("0", wake_ups == 0)));
 }

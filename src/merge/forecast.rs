@@ -23,6 +23,10 @@ use crate::sys::git::Git;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// All the workers together spend about one part in this many of a core on looking, and no look counts as cheaper
+/// than `LEAST_COST`.
+const RESTRAINT: u32 = 20;
+const LEAST_COST: Duration = Duration::from_millis(5);
 /// More than this is generated output, not edits.
 const PATH_LIMIT: usize = 2000;
 /// How many collisions one agent is told of. Two hundred agents in one file would otherwise drown in mail.
@@ -31,6 +35,9 @@ const WARNING_LIMIT: u32 = 5;
 /// Kept by a runner for one turn.
 pub struct Forecast {
     pause: Duration,
+    last_look: Instant,
+    /// How long the last look took.
+    cost: Duration,
     next_look: Option<Instant>,
     /// Of the changed files, as they were at the last look.
     fingerprint: u64,
@@ -44,6 +51,8 @@ impl Forecast {
             agent.orders.access.writes() && agent.orders.resolves.is_none() && agent.progress.base.is_some();
         Self {
             pause: FIRST_PAUSE,
+            last_look: Instant::now(),
+            cost: LEAST_COST,
             next_look: takes_part.then(|| Instant::now() + FIRST_PAUSE),
             fingerprint: 0,
             compared: HashSet::new(),
@@ -56,8 +65,13 @@ impl Forecast {
 
     /// An agent may have its worktree in any state, so a failure is no error.
     pub fn look(&mut self, project: &Project, task: TaskId, git: &Git) {
-        if let Err(error) = self.compare(project, task, git) {
-            tracing::debug!("no forecast for {task}: {error:#}");
+        let workers = project.store.open_turn_count().unwrap_or(1);
+        if self.last_look.elapsed() >= self.cost * RESTRAINT * workers {
+            self.last_look = Instant::now();
+            if let Err(error) = self.compare(project, task, git) {
+                tracing::debug!("no forecast for {task}: {error:#}");
+            }
+            self.cost = self.last_look.elapsed().max(LEAST_COST);
         }
         self.pause = self.pause.mul_f32(1.5).min(LONGEST_PAUSE);
         self.next_look = Some(Instant::now() + self.pause);

@@ -72,6 +72,8 @@ pub struct Progress {
     /// Why the next turn is needed. It stays until the agent has acted on it, so a crash repeats it.
     pub next: Option<Cause>,
     pub not_before: Option<Moment>,
+    /// It has not begun, and waits only for a free slot.
+    pub in_line: bool,
     /// The last turn ended well, and any mail that wakes starts the next.
     pub listening: bool,
     /// The agent said `sw mail wait`.
@@ -153,6 +155,22 @@ impl Agent {
         }
         self.state = state;
         self.reason = reason;
+        self.progress.in_line = false;
+    }
+
+    pub fn wait_for_slot(&mut self, limit: &str) {
+        self.enter(TaskState::Pending, Some(format!("waits for a free slot ({limit})")));
+        self.progress.in_line = self.is_new_work() && self.node.is_none();
+    }
+
+    /// Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
+    pub fn is_new_work(&self) -> bool {
+        self.progress.base.is_none() && self.orders.resolves.is_none()
+    }
+
+    /// Whether the scheduler may overlook it while earlier tasks are in line too.
+    pub fn is_in_line(&self) -> bool {
+        self.progress.in_line && self.settled && !self.progress.attached
     }
 
     /// Leaves the agent in a state that only a person or its parent can get it out of.

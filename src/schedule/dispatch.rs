@@ -27,8 +27,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
     let mut admission = Admission::new(&state.entries, &state.runs, plan);
     let mut candidates: Vec<&mut Entry> =
         state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
-    // Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
-    candidates.sort_by_key(|entry| entry.agent.progress.base.is_none() && entry.agent.orders.resolves.is_none());
+    candidates.sort_by_key(|entry| entry.agent.is_new_work());
 
     for Entry { agent, unmet, waits_for_parents, limits, .. } in candidates {
         if !admission.admits(agent, *waits_for_parents, plan) {
@@ -49,18 +48,12 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             state.pauses.iter().filter_map(|pause| pause.until).for_each(|until| plan.look_again_at(until));
             agent.enter(TaskState::Waiting, Some(paused(pause)));
         } else if counts_as_worker(agent) && workers >= limits.max_workers {
-            agent.enter(
-                TaskState::Pending,
-                Some(format!("waits for a free slot (max_workers is {})", limits.max_workers)),
-            );
+            agent.wait_for_slot(&format!("max_workers is {}", limits.max_workers));
         } else if let Some(limit) = limits
             .max_workers_overall
             .filter(|limit| counts_as_worker(agent) && workers + state.workers_elsewhere >= *limit)
         {
-            agent.enter(
-                TaskState::Pending,
-                Some(format!("waits for a free slot (all_projects.max_workers is {limit})")),
-            );
+            agent.wait_for_slot(&format!("all_projects.max_workers is {limit}"));
         } else if let Some((rival, _)) = rival() {
             agent.enter(TaskState::Pending, Some(format!("waits for {rival}, whose files overlap its own")));
         } else if let Some(engine) = engine.filter(|_| !state.tidying.contains(&agent.task)) {

@@ -28,8 +28,8 @@ use crate::model::turn::{Pause, Turn};
 /// All that the scheduler may know. It holds nothing of finished history.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    /// The agents that are open or unsettled, in the order of their tasks. Of a run's dormant nodes it has only the
-    /// first few that are ready.
+    /// The agents that are open or unsettled, in the order of their tasks. It has only the first few of those that
+    /// are in line for a free slot, and of a run's dormant nodes that are ready.
     pub entries: Vec<Entry>,
     /// For each run that has an entry.
     pub runs: HashMap<RunId, Allowance>,

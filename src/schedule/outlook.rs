@@ -6,11 +6,12 @@ use super::{Entry, Snapshot, nodes};
 use crate::model::ids::{AgentName, TaskId};
 use crate::model::task::{Dependency, TaskState};
 
-/// Meant for a snapshot that leaves nothing to decide.
-pub fn moving_tasks(state: &Snapshot) -> HashSet<TaskId> {
+/// Meant for a snapshot that leaves nothing to decide. The tasks `in_line` for a free slot need not be in it.
+pub fn moving_tasks(state: &Snapshot, in_line: Vec<TaskId>) -> HashSet<TaskId> {
     let tasks_by_name: HashMap<&AgentName, TaskId> =
         state.entries.iter().map(|entry| (&entry.agent.name, entry.agent.task)).collect();
     let mut moving = state.landing.clone();
+    moving.extend(in_line);
     let is_moving = |entry: &Entry, moving: &HashSet<TaskId>| {
         let agent = &entry.agent;
         if entry.turn.is_some() {

@@ -166,7 +166,7 @@ proptest! {
         let mut endings = endings.into_iter();
         loop {
             let deadline = world.advance();
-            let is_moving = !outlook::moving_tasks(&world.snapshot()).is_empty();
+            let is_moving = !outlook::moving_tasks(&world.snapshot(), Vec::new()).is_empty();
             prop_assert_eq!(is_moving, deadline.is_some() || !world.turns.is_empty());
             prop_assert!(world.turns_started < 200);
             if !world.turns.is_empty() {

@@ -15,10 +15,11 @@ use anyhow::Result;
 use crate::model::agent::{Agent, Cause};
 use crate::model::config::{Checkout, Config};
 use crate::model::ids::TaskId;
+use crate::model::message::Question;
 use crate::model::pull::Pull;
 use crate::model::role::Access;
 use crate::model::run::{Allowance, RunId};
-use crate::model::task::{Dependency, TaskState};
+use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::Turn;
 use crate::project::{Project, config};
@@ -30,7 +31,7 @@ use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::{mail, run};
 
-/// The most dormant nodes of one run that a step looks at. If all of them start, the next step looks at more.
+/// How many tasks in line, and how many dormant nodes of one run, a step looks at. If all of them start, the next step looks at more.
 const WINDOW: usize = 8;
 
 /// The state in which there is nothing more to decide.
@@ -102,26 +103,30 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
-/// The live agents, and the first nodes of each run that are ready to start.
-fn agents_in_view(store: &Store) -> Result<(Vec<Agent>, HashMap<RunId, Allowance>)> {
-    let mut agents = store.live_agents()?;
+/// The live agents, but only the first in line for a free slot and the first nodes of each run that are ready.
+fn agents_in_view(store: &Store, questions: &[Question]) -> Result<(Vec<Agent>, HashMap<RunId, Allowance>)> {
+    let mut agents = store.agents_out_of_line()?;
+    // If a pause takes the whole line out, one window after another, the windows grow.
+    agents.extend(store.first_in_line(WINDOW.max(agents.iter().filter(|agent| agent.wants_turn()).count()))?);
+    // Whoever has been asked something will answer, however far back in the line.
+    for question in questions {
+        agents.extend(store.agent_named(&question.to)?.filter(Agent::is_in_line));
+    }
     for run in store.runs_with_ready_nodes()? {
         agents.extend(store.ready_nodes(run, true, WINDOW)?);
         agents.extend(store.ready_nodes(run, false, WINDOW.min(store.allowance(run)?.concurrency as usize))?);
     }
     agents.sort_by_key(|agent| agent.task);
+    agents.dedup_by_key(|agent| agent.task);
     let runs: HashSet<RunId> = agents.iter().filter_map(|agent| Some(agent.node.as_ref()?.run)).collect();
     Ok((agents, runs.into_iter().map(|run| Ok((run, store.allowance(run)?))).collect::<Result<_>>()?))
 }
 
 fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snapshot> {
     store.read(|| {
-        let (agents, runs) = agents_in_view(store)?;
+        let questions = store.open_questions()?;
+        let (agents, runs) = agents_in_view(store, &questions)?;
         let mut turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
-        let mut unmet: HashMap<TaskId, Vec<Dependency>> = HashMap::new();
-        for (task, dependency) in store.unmet_dependencies()? {
-            unmet.entry(task).or_default().push(dependency);
-        }
         let mut limits: HashMap<Checkout, Limits> = HashMap::new();
         let mut entries = Vec::new();
         for agent in agents {
@@ -130,6 +135,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
             let is_between_turns = (agent.progress.listening || has_ended_turn) && agent.has_model();
             let may_start =
                 agent.node.is_some() && !agent.is_dormant() && (has_ended_turn || agent.state != TaskState::Running);
+            let has_yet_to_begin = agent.node.is_none() && agent.progress.base.is_none();
             let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
             let earlier_work =
                 if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
@@ -138,7 +144,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
                 limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(&limits_of),
                 waits_for_parents: may_start && store.waits_for_parents(agent.task)?,
                 turn,
-                unmet: unmet.remove(&agent.task).unwrap_or_default(),
+                unmet: if has_yet_to_begin { store.unmet_dependencies(agent.task)? } else { Vec::new() },
                 has_waking_mail: is_between_turns && store.has_waking_mail(&agent.name)?,
                 unfinished_children: children
                     .iter()
@@ -158,7 +164,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
             runs,
             workers_elsewhere: 0,
             pauses: store.pauses()?,
-            questions: store.open_questions()?,
+            questions,
             landing: moving
                 .filter_map(|landing| landing.request.task)
                 .chain(store.moving_pulls()?)
@@ -213,7 +219,7 @@ pub fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
 pub fn moving_tasks(project: &Project) -> Result<Option<HashSet<TaskId>>> {
     let snapshot = snapshot(project)?;
     let is_at_rest = schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
-    Ok(is_at_rest.then(|| outlook::moving_tasks(&snapshot)))
+    is_at_rest.then(|| Ok(outlook::moving_tasks(&snapshot, project.store.tasks_in_line()?))).transpose()
 }
 
 /// Has the task's finished work pushed, to its pull request or a new one.

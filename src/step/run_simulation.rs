@@ -258,7 +258,7 @@ proptest! {
             }
         }
 
-        prop_assert!(outlook::moving_tasks(&world.snapshot()).is_empty());
+        prop_assert!(outlook::moving_tasks(&world.snapshot(), Vec::new()).is_empty());
         let nodes = world.nodes();
         let lacks_money = nodes.iter().any(Agent::awaits_approval);
         for node in &nodes {

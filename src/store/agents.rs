@@ -14,6 +14,19 @@ use crate::model::time::Moment;
 pub(super) const SELECT: &str =
     "SELECT id, agent, title, parent, state, reason, settled, slot, orders, progress, node FROM tasks";
 
+/// The values of `live` for a row that is not finished history.
+const OUT_OF_LINE: u8 = 1;
+const IN_LINE: u8 = 2;
+
+fn liveness(agent: &Agent) -> u8 {
+    let is_live = (agent.state.is_open() || !agent.settled) && !agent.is_dormant();
+    match (is_live, agent.is_in_line()) {
+        (false, _) => 0,
+        (true, false) => OUT_OF_LINE,
+        (true, true) => IN_LINE,
+    }
+}
+
 pub(super) fn read(row: &Row) -> rusqlite::Result<Agent> {
     Ok(Agent {
         task: row.get(0)?,
@@ -56,7 +69,25 @@ impl Store {
 
     /// Those that are open or not yet settled, less the dormant nodes.
     pub fn live_agents(&self) -> Result<Vec<Agent>> {
-        self.rows(&format!("{SELECT} WHERE live ORDER BY id"), [], read)
+        self.rows(&format!("{SELECT} INDEXED BY tasks_live WHERE live ORDER BY id"), [], read)
+    }
+
+    /// The live agents, less those that are in line for a free slot.
+    pub fn agents_out_of_line(&self) -> Result<Vec<Agent>> {
+        self.rows(&format!("{SELECT} WHERE live AND live = {OUT_OF_LINE} ORDER BY id"), [], read)
+    }
+
+    pub fn first_in_line(&self, count: usize) -> Result<Vec<Agent>> {
+        self.first_rows(&format!("{SELECT} WHERE live AND live = {IN_LINE} ORDER BY id"), [], count, read)
+    }
+
+    /// With the groups that they belong to.
+    pub fn tasks_in_line(&self) -> Result<Vec<TaskId>> {
+        let sql = format!(
+            "WITH line AS (SELECT id, parent FROM tasks WHERE live AND live = {IN_LINE})
+             SELECT id FROM line UNION ALL SELECT id FROM tasks WHERE agent IS NULL AND id IN (SELECT parent FROM line)"
+        );
+        self.values(&sql, [])
     }
 
     pub fn children(&self, parent: TaskId) -> Result<Vec<Agent>> {
@@ -64,7 +95,11 @@ impl Store {
     }
 
     pub fn tasks_awaiting_elsewhere(&self) -> Result<Vec<TaskId>> {
-        self.values("SELECT id FROM tasks WHERE live AND state = 'pending' AND orders ->> 'awaits' IS NOT NULL", [])
+        let awaits = "state = 'pending' AND orders ->> 'awaits' IS NOT NULL";
+        self.values(
+            &format!("SELECT id FROM tasks INDEXED BY tasks_live WHERE live AND live = {OUT_OF_LINE} AND {awaits}"),
+            [],
+        )
     }
 
     pub fn agent_names(&self) -> Result<Vec<AgentName>> {
@@ -99,7 +134,7 @@ impl Tx<'_> {
                 agent.state,
                 reason,
                 agent.settled,
-                (agent.state.is_open() || !agent.settled) && !agent.is_dormant(),
+                liveness(agent),
                 agent.slot,
                 agent.orders,
                 agent.progress,

@@ -221,6 +221,22 @@ impl Store {
         Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
     }
 
+    /// With the limit as a parameter, SQLite would plan the query again at every call.
+    fn first_rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        limit: usize,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self
+            .connection
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .take(limit)
+            .collect::<rusqlite::Result<_>>()?)
+    }
+
     fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
         Ok(self.connection.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
     }

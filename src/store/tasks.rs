@@ -68,20 +68,13 @@ impl Store {
         Err(failure(format!("there is no task or agent named `{reference}`"), hint))
     }
 
-    /// What the tasks that the scheduler looks at are still waiting for. A node has a count instead.
-    pub fn unmet_dependencies(&self) -> Result<Vec<(TaskId, Dependency)>> {
+    /// What the task is still waiting for. A node has a count instead.
+    pub fn unmet_dependencies(&self, task: TaskId) -> Result<Vec<Dependency>> {
         self.rows(
-            "SELECT edges.task, before.id, before.state, before.agent IS NOT NULL,
-                 (SELECT run FROM nodes WHERE nodes.task = before.id)
-             FROM tasks CROSS JOIN edges ON edges.task = tasks.id CROSS JOIN tasks AS before ON before.id = edges.after
-             WHERE tasks.live AND tasks.node IS NULL AND before.state NOT IN ('done', 'landed')",
-            [],
-            |row| {
-                Ok((
-                    row.get(0)?,
-                    Dependency { task: row.get(1)?, state: row.get(2)?, is_slung: row.get(3)?, run: row.get(4)? },
-                ))
-            },
+            "SELECT id, state, agent IS NOT NULL, (SELECT run FROM nodes WHERE nodes.task = id)
+             FROM edges CROSS JOIN tasks ON id = after WHERE edges.task = ? AND state NOT IN ('done', 'landed')",
+            [task],
+            |row| Ok(Dependency { task: row.get(0)?, state: row.get(1)?, is_slung: row.get(2)?, run: row.get(3)? }),
         )
     }
 

@@ -38,6 +38,10 @@ impl Store {
         self.rows(&format!("{SELECT} INDEXED BY turns_open WHERE NOT judged"), [], read)
     }
 
+    pub fn open_turn_count(&self) -> Result<u32> {
+        self.value("SELECT count(*) FROM turns INDEXED BY turns_open WHERE NOT judged", [])
+    }
+
     pub fn open_turn(&self, task: TaskId) -> Result<Option<Turn>> {
         self.row(&format!("{SELECT} WHERE task = ? AND NOT judged"), [task], read)
     }

@@ -14,6 +14,11 @@ use super::latch::Latch;
 
 pub struct Lock(Option<File>);
 
+/// Holds a lock until it is dropped or its time is up.
+pub struct Lease {
+    _ended_by_drop: mpsc::Sender<()>,
+}
+
 fn open(path: &Path) -> Result<File> {
     let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path);
     file.with_context(|| format!("cannot open {}", path.display()))
@@ -53,6 +58,12 @@ impl Lock {
             });
         }
         if latch.wait(Some(acquired.as_fd()), None)? { Ok(None) } else { receiver.recv()?.map(Some) }
+    }
+
+    pub fn for_at_most(self, limit: Duration) -> Lease {
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || (receiver.recv_timeout(limit), drop(self)));
+        Lease { _ended_by_drop: sender }
     }
 
     /// Hands the lock to a child as its stdin, so that there is no moment when neither holds it.

@@ -7,6 +7,7 @@ pub mod tidy;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
@@ -20,11 +21,13 @@ use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 use crate::sys::git::{self, Git, NO_HOOKS};
 use crate::sys::latch::Latch;
-use crate::sys::lock::Lock;
+use crate::sys::lock::{Lease, Lock};
 use crate::sys::process::Cmd;
 
 /// Blocks of ten ports, from 10000 up to where Linux starts to hand out ports of its own.
 const PORT_BLOCKS: u64 = 2270;
+/// A checkout that waits for a hook or a download must not hold up the others for long.
+const LONGEST_LEASE: Duration = Duration::from_secs(3);
 
 pub struct Worktree<'a> {
     project: &'a Project,
@@ -109,7 +112,9 @@ impl<'a> Worktree<'a> {
 
     /// Makes the worktree hold the commit, on the branch if one is given. Changes to tracked files are overwritten.
     pub fn check_out(&self, branch: Option<&Branch>, commit: &CommitId) -> Result<()> {
-        if !self.exists() {
+        let is_new = !self.exists();
+        let _core = is_new.then(|| self.take_core()).transpose()?;
+        if is_new {
             self.register(commit)?;
         }
         let place = branch.map_or(vec!["--detach"], |branch| vec!["--no-track", "-B", branch.as_str()]);
@@ -128,6 +133,13 @@ impl<'a> Worktree<'a> {
 
     fn warn(&self, text: &str) -> Result<()> {
         self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, text)
+    }
+
+    /// New worktrees are made one for each core at a time, so that the first agents need not wait for the last.
+    fn take_core(&self) -> Result<Lease> {
+        let cores = std::thread::available_parallelism()?.get() as u64;
+        let core = self.slot.0.cast_unsigned() % cores;
+        Ok(Lock::acquire(&self.project.state_folder("checkouts")?.join(core.to_string()))?.for_at_most(LONGEST_LEASE))
     }
 
     fn registry_lock(&self) -> Result<Lock> {

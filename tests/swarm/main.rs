@@ -1,6 +1,7 @@
 //! sw as its users meet it: the real binary, git, SQLite and agent CLIs, in a sealed world. Only the model is a mock.
 #![allow(clippy::disallowed_methods, reason = "tests start sw, and are not part of it")]
 
+mod backlog;
 mod backup;
 mod budget;
 #[cfg(target_os = "linux")]

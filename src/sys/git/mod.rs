@@ -92,6 +92,9 @@ impl Git {
 
     /// The commit that a revision names, if it names one.
     pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
+        if let Some(head) = (revision == "HEAD").then(|| refs::head(&self.dir)).flatten() {
+            return Ok(Some(head));
+        }
         let query =
             self.cmd(["rev-parse", "--verify", "--quiet", "--end-of-options"]).arg(format!("{revision}^{{commit}}"));
         Ok(query.answer()?.map(CommitId::new))

@@ -8,7 +8,17 @@ use crate::model::ids::{Branch, CommitId};
 
 /// The outer `None` means that only git can tell, as for a symbolic ref or in a repository that uses reftable.
 pub(super) fn branch_tip(dir: &Path, branch: &Branch) -> Option<Option<CommitId>> {
-    let common_dir = locate(dir).ok()??.common_dir;
+    tip_in(&locate(dir).ok()??.common_dir, branch)
+}
+
+/// The commit of the branch that is checked out. `None` means that only git can tell.
+pub(super) fn head(dir: &Path) -> Option<CommitId> {
+    // A worktree that has lost its `.git` must not be taken for part of a repository above it.
+    let location = locate(dir).ok()?.filter(|location| location.worktree.as_deref() == Some(dir))?;
+    tip_in(&location.common_dir, &named_by_head(&location.git_dir)?)?
+}
+
+fn tip_in(common_dir: &Path, branch: &Branch) -> Option<Option<CommitId>> {
     let as_id = |text: &[u8]| {
         let is_id = [40, 64].contains(&text.len()) && text.iter().all(u8::is_ascii_hexdigit);
         is_id.then(|| CommitId::new(String::from_utf8_lossy(text)))
@@ -38,7 +48,11 @@ pub(super) fn branch_tip(dir: &Path, branch: &Branch) -> Option<Option<CommitId>
 
 /// The branch that is checked out, if the HEAD file plainly names one.
 pub(super) fn checked_out(dir: &Path) -> Option<Branch> {
-    let head = std::fs::read_to_string(locate(dir).ok()??.git_dir.join("HEAD")).ok()?;
+    named_by_head(&locate(dir).ok()??.git_dir)
+}
+
+fn named_by_head(git_dir: &Path) -> Option<Branch> {
+    let head = std::fs::read_to_string(git_dir.join("HEAD")).ok()?;
     // Under reftable the file names `.invalid`.
     head.trim_end().strip_prefix("ref: refs/heads/").filter(|name| !name.starts_with('.')).map(Branch::new)
 }

@@ -1,0 +1,93 @@
+//! Each interface on a small swarm and on a large one.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::measure::{median, row, time};
+use crate::swarm::{ROUNDS, Size, Swarm};
+use crate::views::{Mcp, Web, open_dashboard};
+
+const SMALL: Size = Size { files: 100, workers: 4, queued: 10, landed: 10, events: 1000, messages: 100 };
+const LARGE: Size =
+    Size { files: 50_000, workers: 200, queued: 4800, landed: 5000, events: 1_000_000, messages: 100_000 };
+
+/// In this order. `#` stands for the round, and each command is followed by the exit code that it must give.
+const COMMANDS: &[(&str, i32)] = &[
+    ("", 0),
+    ("status", 0),
+    ("status --json", 0),
+    ("status --all-projects", 0),
+    ("task list", 0),
+    ("task show idle", 0),
+    ("inspect idle", 0),
+    ("inspect ready#", 0),
+    ("diff ready#", 0),
+    ("path ready#", 0),
+    ("log", 0),
+    ("log --task ready#", 0),
+    ("costs", 0),
+    ("wait ready#", 0),
+    ("wait --timeout 0.001", 124),
+    ("coordinator status", 0),
+    ("doctor", 0),
+    ("restore", 0),
+    ("pr list", 0),
+    ("graph list", 0),
+    ("graph check review", 0),
+    ("notes add 'Lesson number # is a note.'", 0),
+    ("notes search lesson", 0),
+    ("mail list", 0),
+    ("mail send --to idle --body hello", 0),
+    ("mail read 1", 0),
+    ("task add 'one more task'", 0),
+    ("sling 'one more task' --into few --name late#", 0),
+    ("sling 'a task with a scope' --into few --files file#", 0),
+    ("drop late#", 0),
+    ("merge ready# --dry-run", 0),
+    ("merge ready#", 0),
+    ("undo ready#", 0),
+    ("backup", 0),
+    ("clean", 0),
+];
+
+const PAGES: &[&str] =
+    &["board", "status", "tasks/ready0", "tasks/ready0/changes", "mail", "graph", "timeline", "costs"];
+
+fn timings(size: &Size) -> Vec<(String, Duration)> {
+    let Swarm { scratch, mut starts } = Swarm::of(size);
+    let mut rows = Vec::new();
+    let mut measure = |work: String, once: &mut dyn FnMut(usize) -> Duration| {
+        rows.push((work, median((0..ROUNDS).map(once).collect())));
+    };
+    measure("The dashboard's first screen".to_owned(), &mut |_| open_dashboard(&scratch));
+    let web = Web::serve(&scratch);
+    for page in PAGES {
+        measure(format!("`GET /api/{page}`"), &mut |_| time(|| web.get(&format!("/api/{page}"))));
+    }
+    drop(web);
+    let (mut mcp, ready) = (Mcp::serve(&scratch), json!({"task": "ready0"}));
+    for (tool, arguments) in
+        [("status", &json!({})), ("task_show", &ready), ("diff", &ready), ("mail_check", &json!({}))]
+    {
+        measure(format!("MCP `{tool}`"), &mut |_| time(|| mcp.call(tool, arguments)));
+    }
+    measure("`stop` → the next task's process started".to_owned(), &mut |round| {
+        starts.after(&mut scratch.sw(["stop", &format!("builder-{}", ROUNDS + 2 + round)]))
+    });
+    for (line, code) in COMMANDS {
+        measure(format!("`sw {line}`"), &mut |round| {
+            let words = shlex::split(&line.replace('#', &round.to_string())).unwrap();
+            let mut command = scratch.sw(words.iter().map(String::as_str));
+            time(|| assert_eq!(command.output().unwrap().status.code(), Some(*code), "sw {line}"))
+        });
+    }
+    rows
+}
+
+pub fn small_and_large() {
+    for ((work, small), (_, large)) in timings(&SMALL).into_iter().zip(timings(&LARGE)) {
+        let ratio = format!("{:.2}×", large.div_duration_f64(small));
+        row(&work, &format!("{large:.2?}"), &format!("{small:.2?}, a small swarm"), &ratio, None);
+    }
+}

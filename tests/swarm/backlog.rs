@@ -1,0 +1,27 @@
+//! More tasks in line for a slot than one scheduling step looks at.
+
+use crate::support::World;
+
+#[test]
+fn a_long_line_keeps_its_order_and_its_last_task_is_waited_for_and_can_be_asked() {
+    let world = World::new();
+    let in_line = "echo $SW_AGENT >> \"$HOME/order\"; sw done --no-changes";
+    world.config("max_workers: 1").script("any", in_line).write("../list.md", &"- one more task\n".repeat(20));
+    let asks =
+        "if [ $TURN = 1 ]; then await ask; sw mail ask --to builder-22 --body Ready?; else sw done --no-changes; fi";
+    world.sling("asker", asks, &[]);
+    world.sling("holder", "mark holding; await go; sw done --no-changes", &[]);
+    world.sw(["sling", "--from", "../list.md"]).ok();
+    world.sling("after", in_line, &["--after", "builder-22"]);
+    world.mark("ask");
+    world.await_mark("holding");
+
+    world.expect("asker", "waiting", "waits for builder-22 to answer");
+    world.sw(["wait", "builder-22", "--timeout", "0.1"]).exits(124);
+    world.sw(["wait", "after", "--timeout", "0.1"]).exits(124);
+    world.mark("go");
+    world.sw(["wait", "after"]).exits(0);
+
+    let expected: String = (3..=22).map(|number| format!("builder-{number}\n")).collect();
+    assert_eq!(world.sh("cat \"$HOME/order\"").ok().stdout, expected + "after\n");
+}
