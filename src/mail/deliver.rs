@@ -81,7 +81,7 @@ pub fn inject_for(project: &Project, mailbox: &AgentName, call: &HookCall) -> Re
         return Ok(());
     }
     // Whoever holds the lock is delivering this mail, and a hook must not wait for them.
-    let Some(lock) = Lock::try_acquire(&lock_path(project, mailbox)?)?.filter(|_| !call.is_from_subagent()) else {
+    let Some(lock) = Lock::try_acquire(&lock_path(project, mailbox)?)?.filter(|_| !call.would_lose_mail()) else {
         return Ok(());
     };
     let parcel = Parcel::pack(project, mailbox, CONTEXT_LIMIT, lock)?;

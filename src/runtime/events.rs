@@ -86,6 +86,13 @@ impl Report {
         self.signal(Signal::Warning(warning.to_owned()));
     }
 
+    /// Takes the model that an event names, if it names one.
+    pub fn uses(&mut self, model: &Value) {
+        if let Some(model) = model.as_str() {
+            model.clone_into(&mut self.model);
+        }
+    }
+
     pub fn spent(&mut self, usage: Usage) {
         // A CLI gives zero for a model whose price it does not know.
         let usage = Usage { usd: usage.usd.filter(|usd| *usd > 0.0), ..usage };
@@ -142,6 +149,12 @@ impl<D: Dialect> Events<D> {
             totals_file: launch.dir.join("usage-totals.json"),
         };
         Self { dialect, report }
+    }
+
+    /// The lines that mean something, for `Observer::look`.
+    pub fn meanings(&mut self, lines: impl Iterator<Item = String>) -> Vec<(String, Vec<Signal>)> {
+        let read = lines.map(|line| (self.line(&line), line));
+        read.filter(|(signals, _)| !signals.is_empty()).map(|(signals, line)| (line, signals)).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Follows a file to which an agent CLI appends one record to a line.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
 /// Yields each whole line once. `None` means only that there is no more yet, and the file need not exist yet.
@@ -15,6 +15,12 @@ pub struct GrowingFile {
 impl GrowingFile {
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), file: None, unfinished: Vec::new() }
+    }
+
+    /// Leaves out what the file holds already.
+    pub fn from_now_on(path: PathBuf) -> Self {
+        let at_end = File::open(&path).and_then(|mut file| file.seek(SeekFrom::End(0)).map(|_| file));
+        Self { file: at_end.ok().map(BufReader::new), ..Self::new(path) }
     }
 }
 

@@ -18,9 +18,10 @@ pub const CONTEXT_LIMIT: usize = 10_000;
 pub struct HookCall {
     /// Empty when the caller is no hook, and wants plain text.
     hook_event_name: String,
-    /// Present inside a subagent, which would keep the mail from its parent.
+    /// Present inside a subagent.
     agent_id: Option<String>,
     source: String,
+    prompt: String,
     pub cwd: Option<PathBuf>,
     tool_name: String,
     tool_input: Value,
@@ -41,8 +42,9 @@ impl HookCall {
         Ok(stdio::read_hook_input(patience)?.unwrap_or_default())
     }
 
-    pub fn is_from_subagent(&self) -> bool {
-        self.agent_id.is_some()
+    /// A subagent would keep mail from its parent, and Gemini forgets a prompt that looks like a command.
+    pub fn would_lose_mail(&self) -> bool {
+        self.agent_id.is_some() || (self.hook_event_name == "BeforeAgent" && self.prompt.trim().starts_with('/'))
     }
 
     pub fn starts_session(&self) -> bool {
@@ -97,7 +99,7 @@ impl HookCall {
     pub fn refuse(&self, reason: &str) -> String {
         match self.hook_event_name.as_str() {
             "PermissionRequest" => self.specific(json!({ "decision": { "behavior": "deny", "message": reason } })),
-            "BeforeTool" => format!("{}\n", json!({ "decision": "deny", "reason": reason })),
+            "BeforeTool" | "BeforeAgent" => format!("{}\n", json!({ "decision": "deny", "reason": reason })),
             _ => self.specific(json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })),
         }
     }

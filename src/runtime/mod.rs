@@ -28,7 +28,7 @@ use anyhow::Result;
 
 pub use self::adapter::*;
 pub use self::grants::{Additions, Grants, Honoured};
-pub use self::terminal::{Cue, Observer, Terminal};
+pub use self::terminal::{Cue, Observer, Screen, Terminal, WAKING_PROMPT, Waking};
 use crate::model::agent::Engine;
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::{failure, unknown};

@@ -55,6 +55,16 @@ impl Launch<'_> {
         if self.interactive { interactive } else { headless }
     }
 
+    /// Whether sw has the first word in a terminal.
+    pub(super) fn prompts_terminal(&self) -> bool {
+        self.interactive && !self.prompt.is_empty()
+    }
+
+    /// For a CLI that reads a prompt on stdin only when it is headless.
+    pub(super) fn input(&self) -> Input {
+        if self.interactive { Input::Terminal } else { Input::Prompt }
+    }
+
     /// Writes a file in the agent's private folder.
     pub(super) fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.dir.join(name);
@@ -63,11 +73,16 @@ impl Launch<'_> {
         Ok(path)
     }
 
-    /// Fills in hook settings. Their `guard`, `mail` and `prime` are shell commands, written as JSON strings.
+    /// Fills in hook settings. Their `guard`, `mail`, `prime` and `report` are shell commands, written as JSON strings.
     pub(super) fn hooks(&self, settings: &str) -> Result<String> {
         let sw = shlex::try_quote(self.sw.to_str().context("the path of sw is not UTF-8")?)?;
         let command = |arguments: &str| Value::from(format!("{sw} {arguments}")).to_string();
-        let commands = json!({ "guard": command("guard"), "mail": command("mail check --inject"), "prime": command("prime --hook") });
+        let commands = json!({
+            "guard": command("guard"),
+            "mail": command("mail check --inject"),
+            "prime": command("prime --hook"),
+            "report": command("pane report"),
+        });
         template::render(settings, &commands)
     }
 
@@ -115,6 +130,11 @@ pub fn xdg_folders(home: &Path, program: &str) -> Vec<PathBuf> {
         ("XDG_CACHE_HOME", ".cache"),
     ];
     bases.map(|(variable, usual)| folder(variable, home, usual).join(program)).into()
+}
+
+/// What is in a folder, which is nothing if it cannot be read.
+pub fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 pub fn mentions(file: &Path, text: &str) -> bool {

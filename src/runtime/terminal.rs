@@ -1,8 +1,13 @@
 //! What an adapter knows about its CLI in a terminal.
 
+use std::ffi::OsString;
+
 use serde_json::Value;
 
 use super::{Launch, Signal};
+
+/// All that an idle CLI is woken with.
+pub const WAKING_PROMPT: &str = "You have new mail.";
 
 #[derive(Clone, Copy)]
 pub enum Terminal {
@@ -27,6 +32,33 @@ pub trait Observer {
 
     /// Whether a CLI that has exited did so for want of the conversation.
     fn shows_session_gone(&self, screen: &str) -> bool;
+
+    /// For a CLI whose hooks do not say when it takes input, or that may have to be woken by keys.
+    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+        None
+    }
+
+    /// How it can be woken now that it is idle.
+    fn waking(&self) -> Waking {
+        Waking::Sleeper
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Screen {
+    /// Its input line takes text, and holds this.
+    Input(String),
+    Dialog,
+    Other,
+}
+
+pub enum Waking {
+    /// It runs `sw pane sleep` in the background.
+    Sleeper,
+    /// Its program, run with these arguments, passes `WAKING_PROMPT` on.
+    Command(Vec<OsString>),
+    /// `WAKING_PROMPT` has to be typed.
+    Keys,
 }
 
 #[derive(Debug, PartialEq)]
@@ -35,8 +67,17 @@ pub enum Cue {
     Session(String),
     /// A person has typed a prompt, or the first one has been read.
     Prompted,
+    /// It has read a fixed text that stands for the first prompt, and the hook is to add this, the real one.
+    Opened(String),
+    /// It was not ready for the command that stands for the first prompt. The hook refuses that, and it is typed again.
+    TooEarly(&'static str),
     /// It has been woken for mail.
     Woken,
     /// It is about to ask a person whether this tool may run.
     AsksPermission(String),
+}
+
+/// Whether this is one of a dialog's numbered choices.
+pub fn is_choice(words: &str) -> bool {
+    words.trim().split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok())
 }

@@ -115,7 +115,22 @@ pub fn exists(session: &TmuxSession) -> Result<bool> {
 
 /// Does nothing if there is no such session.
 pub fn kill(session: &TmuxSession) -> Result<()> {
+    dismiss(session)?;
     tmux(["kill-session", "-t", &exactly(session)]).answer().map(drop)
+}
+
+/// For a session that is about to end.
+pub fn dismiss(session: &TmuxSession) -> Result<()> {
+    send_clients_back(&exactly(session))
+}
+
+/// Each client that came from another session goes back there. tmux would choose the one that was used last, by anyone.
+fn send_clients_back(target: &str) -> Result<()> {
+    let clients = tmux(["list-clients", "-t", target, "-F", "#{?client_last_session,#{client_name},}"]).answer()?;
+    for client in clients.unwrap_or_default().lines().filter(|client| !client.is_empty()) {
+        tmux(["switch-client", "-l", "-c", client]).answer()?;
+    }
+    Ok(())
 }
 
 /// Becomes a tmux client that shows the session or, inside that same server, moves the present client there.
@@ -148,12 +163,34 @@ impl PaneId {
         Ok(tmux(["-u", "capture-pane", "-p", "-J", "-t", &self.0]).answer()?.unwrap_or_default().trim().to_owned())
     }
 
+    /// Whether keys would reach the pane's program and no other, and nobody has pressed one just now.
+    pub fn is_free_for_keys(&self) -> Result<bool> {
+        const QUIET_SECONDS: i64 = 2;
+        let modes = tmux(["display-message", "-p", "-t", &self.0, "#{pane_in_mode}#{pane_synchronized}"]).answer()?;
+        let activity = tmux(["list-clients", "-t", &self.0, "-F", "#{client_activity}"]).answer()?.unwrap_or_default();
+        let quiet_since = jiff::Timestamp::now().as_second() - QUIET_SECONDS;
+        let is_quiet = activity.lines().all(|second| second.parse().is_ok_and(|second: i64| second < quiet_since));
+        Ok(is_quiet && modes.is_some_and(|modes| modes.trim() == "00"))
+    }
+
+    /// No dialog takes a paste for its shortcuts. The text is on a command line.
+    pub fn paste(&self, text: &'static str) -> Result<()> {
+        let buffer = format!("sw{}", self.0);
+        let set = tmux(["set-buffer", "-b", &buffer, text, ";"]);
+        set.args(["paste-buffer", "-d", "-p", "-b", &buffer, "-t", &self.0]).answer().map(drop)
+    }
+
+    pub fn press_enter(&self) -> Result<()> {
+        tmux(["send-keys", "-t", &self.0, "Enter"]).answer().map(drop)
+    }
+
     /// Opens the user's own shell below the pane.
     pub fn add_shell(&self, dir: &Path) -> Result<()> {
         tmux(["split-window", "-v", "-t", &self.0, "-c"]).arg(literal_folder(dir)).run().map(drop)
     }
 
     pub fn kill_session(&self) -> Result<()> {
+        send_clients_back(&self.0)?;
         tmux(["kill-session", "-t", &self.0]).answer().map(drop)
     }
 }

@@ -8,7 +8,9 @@ use serde_json::Value;
 use super::minutes::{self, Close, Minutes};
 use super::opening::{self, Opening};
 use super::runner::Shift;
+use super::waking::{Attempt, Waker};
 use super::{allowance, view};
+use crate::merge::forecast::Forecast;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::model::ids::{RuntimeName, TmuxSession};
@@ -17,10 +19,10 @@ use crate::model::text::{one_line, tail};
 use crate::model::turn::{Interrupt, Outcome};
 use crate::project::Project;
 use crate::runtime::hooks::HookCall;
-use crate::runtime::{Adapter, Cue, Ending, Grants, Input, Observer, Signal, Terminal};
+use crate::runtime::{Adapter, Cue, Ending, Grants, Input, Observer, Screen, Signal, Terminal};
 use crate::store::Bell;
 use crate::sys::environment;
-use crate::sys::pane::{Answer, Event, Pane, Place};
+use crate::sys::pane::{Event, Pane, Place};
 use crate::sys::process::Exit;
 
 /// A CLI writes its records a moment after its hooks, so each hook starts a series of looks, ever further apart.
@@ -70,7 +72,11 @@ struct Attendance<'a> {
     awaits_own_prompt: bool,
     /// What the agent is to be told with its first prompt.
     news: String,
-    sleeper: Option<Answer>,
+    has_been_prompted: bool,
+    /// The command for the first prompt, if that has to be typed.
+    opening_keys: Option<&'static str>,
+    waker: Waker,
+    forecast: Forecast,
     pause: Duration,
     next_look: Option<Instant>,
 }
@@ -100,7 +106,10 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         is_announced: false,
         awaits_own_prompt: is_prompted,
         news: if is_prompted { String::new() } else { news.join("\n") },
-        sleeper: None,
+        has_been_prompted: false,
+        opening_keys: None,
+        waker: Waker::default(),
+        forecast: Forecast::new(&agent),
         pause: FIRST_PAUSE,
         next_look: Some(Instant::now()),
     };
@@ -136,7 +145,7 @@ impl Attendance<'_> {
                     answer.give(&self.on_hook(&input)?);
                     self.pause = FIRST_PAUSE;
                 }
-                Event::Sleeper(sleeper) => self.sleeper = Some(sleeper),
+                Event::Sleeper(sleeper) => self.waker.sleeper = Some(sleeper),
                 Event::Exited(exit) => return self.on_exit(exit),
                 Event::Gone => {
                     self.shift.note(EventKind::Died, "its tmux session was killed, so it goes on headless")?;
@@ -165,16 +174,22 @@ impl Attendance<'_> {
                     self.activity = if self.awaits_own_prompt { Activity::Busy } else { Activity::unprompted() };
                 }
             }
-            Cue::Prompted | Cue::Woken => {
-                if cue == Cue::Prompted && !std::mem::take(&mut self.awaits_own_prompt) {
+            Cue::Prompted => {
+                if !std::mem::take(&mut self.awaits_own_prompt) {
                     self.on_persons_prompt()?;
                 }
-                self.activity = Activity::Busy;
-                self.minutes.vitals.saw_progress();
-                if !self.news.is_empty() {
-                    return Ok(call.add_context(&std::mem::take(&mut self.news)));
-                }
+                return Ok(self.on_prompt(&call));
             }
+            Cue::Opened(prompt) => {
+                self.awaits_own_prompt = false;
+                self.news.push_str(&prompt);
+                return Ok(self.on_prompt(&call));
+            }
+            Cue::TooEarly(command) => {
+                self.opening_keys = Some(command);
+                return Ok(call.refuse("sw will give its prompt again in a moment."));
+            }
+            Cue::Woken => return Ok(self.on_prompt(&call)),
             Cue::AsksPermission(tool) if !self.has_person()? => {
                 self.shift.note(EventKind::Refused, &format!("refused {tool}: it needs a person's permission"))?;
                 return Ok(call.refuse("This needs a person's permission, and nobody is there to give it."));
@@ -182,6 +197,14 @@ impl Attendance<'_> {
             Cue::AsksPermission(_) => {}
         }
         Ok(String::new())
+    }
+
+    fn on_prompt(&mut self, call: &HookCall) -> String {
+        (self.activity, self.has_been_prompted) = (Activity::Busy, true);
+        self.minutes.vitals.saw_progress();
+        self.waker.saw_prompt();
+        let news = std::mem::take(&mut self.news);
+        if news.is_empty() { news } else { call.add_context(&news) }
     }
 
     /// What was claimed before the person spoke may no longer be true.
@@ -203,7 +226,9 @@ impl Attendance<'_> {
     fn look(&mut self) -> Result<Option<Close>> {
         let mut close = None;
         for (line, signals) in self.observer.as_mut().map(|observer| observer.look()).unwrap_or_default() {
-            self.minutes.record(&line)?;
+            if !line.is_empty() {
+                self.minutes.record(&line)?;
+            }
             for signal in signals {
                 match signal {
                     Signal::End(ending) => self.activity = Activity::Idle(ending),
@@ -243,7 +268,7 @@ impl Attendance<'_> {
         }
         match &self.activity {
             Activity::Starting => self.review_start(&agent),
-            Activity::Busy => self.review_work(),
+            Activity::Busy => self.review_work(&agent),
             Activity::Idle(ending) => self.review_rest(&agent, ending.clone()),
         }
     }
@@ -258,7 +283,16 @@ impl Attendance<'_> {
 
     /// Nothing ever answers a dialog but a person.
     fn review_start(&mut self, agent: &Agent) -> Result<Option<Close>> {
+        if let Some((keys, read)) = self.opening_keys.zip(self.screen_reader())
+            && self.waker.type_prompt(keys, &self.pane.id, read)? == Attempt::UnderWay
+        {
+            self.look_soon();
+        }
         let screen = self.pane.id.screen()?;
+        if !self.awaits_own_prompt && matches!(self.screen_reader().map(|read| read(&screen)), Some(Screen::Input(_))) {
+            self.activity = Activity::unprompted();
+            return self.review();
+        }
         let shows_dialog = self.observer.as_ref().is_some_and(|observer| observer.shows_dialog(&screen));
         if shows_dialog && agent.progress.steered {
             self.announce()?;
@@ -267,18 +301,40 @@ impl Attendance<'_> {
         if !is_stuck || self.pane.id.is_watched()? {
             return Ok(None);
         }
+        Ok(Some(self.held_up_by(&screen, agent)))
+    }
+
+    fn look_soon(&mut self) {
+        (self.pause, self.next_look) = (FIRST_PAUSE, Some(Instant::now() + FIRST_PAUSE));
+    }
+
+    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+        self.observer.as_ref()?.screen_reader()
+    }
+
+    fn held_up_by(&self, screen: &str, agent: &Agent) -> Close {
         let why = format!(
             "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
             self.shift.runtime.name,
-            one_line(&words_on(&screen), 200),
+            one_line(&words_on(from_question_on(screen)), 200),
             agent.name
         );
-        Ok(Some(Err(Outcome::Blocked { why })))
+        Err(Outcome::Blocked { why })
     }
 
-    fn review_work(&mut self) -> Result<Option<Close>> {
+    fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {
         if let Some(close) = self.minutes.cut_off() {
             return Ok(Some(close));
+        }
+        if self.forecast.next_look().is_some_and(|look| look <= Instant::now()) {
+            self.forecast.look(self.shift.project, agent.task, &self.shift.worktree.git());
+        }
+        // A CLI may also stop to ask in the middle of its work, as at a usage limit.
+        if let Some(read) = self.screen_reader().filter(|_| self.pause == LONGEST_PAUSE && !agent.progress.steered) {
+            let screen = self.pane.id.screen()?;
+            if read(&screen) == Screen::Dialog && !self.pane.id.is_watched()? {
+                return Ok(Some(self.held_up_by(&screen, agent)));
+            }
         }
         if Instant::now() < self.minutes.vitals.next_sample() {
             return Ok(None);
@@ -301,14 +357,21 @@ impl Attendance<'_> {
             })?;
             return Ok(is_over.map(|()| Ok(ending)));
         }
-        if self.sleeper.is_some() && project.store.has_waking_mail(&agent.name)? {
-            if let Err(why) = allowance::remaining(self.shift)? {
-                return Ok(Some(Err(Outcome::Blocked { why })));
-            }
-            self.sleeper.take().into_iter().for_each(|sleeper| sleeper.give("You have new mail."));
-            // The mail is unread for a moment longer, and must not wake it twice.
-            self.activity = Activity::Busy;
+        let Some(observer) = self.observer.as_deref() else { return Ok(None) };
+        if !project.store.has_waking_mail(&agent.name)? {
+            return Ok(None);
         }
+        if let Err(why) = allowance::remaining(self.shift)? {
+            return Ok(Some(Err(Outcome::Blocked { why })));
+        }
+        match self.waker.wake(self.shift, observer, &self.pane.id)? {
+            // The mail is unread for a moment longer, and must not wake it twice.
+            Attempt::Asked => self.activity = Activity::Busy,
+            Attempt::UnderWay => self.look_soon(),
+            Attempt::Later => {}
+            Attempt::Impossible => return Ok(None),
+        }
+        self.next_look.get_or_insert(Instant::now() + self.pause);
         Ok(None)
     }
 
@@ -317,8 +380,9 @@ impl Attendance<'_> {
             return self.hand_back("a person steered you, and has closed your terminal; keep to what they said");
         }
         let screen = self.pane.id.screen()?;
-        let is_starting = matches!(self.activity, Activity::Starting);
-        if is_starting && self.observer.as_ref().is_some_and(|observer| observer.shows_session_gone(&screen)) {
+        if !self.has_been_prompted
+            && self.observer.as_ref().is_some_and(|observer| observer.shows_session_gone(&screen))
+        {
             return Ok(Ok(Ending::SessionGone));
         }
         self.shift.update(Agent::leave_tmux)?;
@@ -352,4 +416,11 @@ impl Attendance<'_> {
 fn words_on(screen: &str) -> String {
     let words = screen.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
     environment::redact(&words.collect::<Vec<_>>().join(" ")).into_owned()
+}
+
+/// Leaves out what is above the last box on a screen, and above the question in that.
+fn from_question_on(screen: &str) -> &str {
+    let dialog = screen.rfind("\n╭").map_or(screen, |top| &screen[top..]);
+    let question = dialog.match_indices('?').find(|(at, _)| dialog[..*at].ends_with(char::is_alphabetic));
+    &dialog[question.and_then(|(at, _)| dialog[..at].rfind('\n')).unwrap_or(0)..]
 }

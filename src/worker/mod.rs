@@ -14,3 +14,4 @@ pub mod runner;
 mod triage;
 pub mod view;
 mod vitals;
+mod waking;

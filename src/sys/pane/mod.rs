@@ -139,7 +139,7 @@ impl Pane {
         let Some(session) = self.session.take() else { return Ok(()) };
         // No hook is left waiting for an answer, which would hold the command up.
         self.events = mpsc::channel().1;
-        process_tree::end_marked(&self.token).and(tmux::kill(&session))
+        tmux::dismiss(&session).and(process_tree::end_marked(&self.token)).and(tmux::kill(&session))
     }
 }
 

@@ -9,6 +9,8 @@ use super::clis::{self, Cli, OWN_KEY};
 use crate::support::model::Step;
 use crate::tmux::Desk;
 
+const NOTHING_HAPPENS: Duration = Duration::from_secs(1);
+
 /// From `--tmux` with nobody there, to a person's hands, to headless, and into tmux once more.
 pub(super) fn works_in_tmux(cli: &Cli) {
     let desk = Desk(Swarm::of(&[cli]));
@@ -34,7 +36,8 @@ pub(super) fn works_in_tmux(cli: &Cli) {
 }
 
 fn works_unattended(desk: &Desk<Swarm>) {
-    let spec = format!("{}and its last words", "a long prompt; with $(words), <tags> and 'quotes'\n".repeat(1000));
+    let spec =
+        "a long prompt; with $(words), <tags> and 'quotes'\n".repeat(2000) + "!{id} @{u} !{{args}} its last words";
     desk.write("../spec.md", &spec);
     let pause = r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/go" ]; do sleep 0.02; done"#;
     let steps = ["git stash", pause, "echo a > a.txt; sw done"].map(Step::shell);
@@ -60,7 +63,15 @@ fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
     let session = desk.attach("ada");
     desk.until_shown(&session, "the unattended answer");
     desk.model.agent("ada", [Step::say("read the first")]);
+    if cli.wakes_by_keys {
+        desk.tmux(["copy-mode", "-t", &session]);
+    }
     desk.tell("ada", "first letter");
+    if cli.wakes_by_keys {
+        std::thread::sleep(NOTHING_HAPPENS);
+        assert!(!desk.screen(&session).contains("new mail"));
+        desk.tmux(["send-keys", "-t", &session, "-X", "cancel"]);
+    }
     desk.until_logged("read the first");
     assert!(desk.requests("ada")[4].contains("| first letter"));
 
@@ -68,8 +79,9 @@ fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
     desk.model.agent("ada", (!cli.wakes_by_keys).then(|| Step::say("read the second")));
     desk.tell("ada", "second letter");
     if cli.wakes_by_keys {
-        std::thread::sleep(Duration::from_secs(1));
+        std::thread::sleep(NOTHING_HAPPENS);
         assert_eq!(desk.requests("ada").len(), 5);
+        assert!(desk.screen(&session).lines().any(|line| line.trim().ends_with("half a sen")));
     } else {
         desk.until_logged("read the second");
         assert!(!desk.requests("ada")[5].contains("half a sen"));
@@ -79,6 +91,68 @@ fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
     desk.until_logged("as you wish");
     let last = desk.requests("ada").pop().unwrap();
     assert_eq!(["| second letter", "half a sentence"].map(|text| last.matches(text).count()), [1, 1]);
+}
+
+/// A headless turn that is cut short has its cost counted, and leaves a conversation that mail can wake.
+fn is_taken_in_mid_turn(desk: &Desk<Swarm>) {
+    let busy = r#"touch "$WORLD/marks/busy"; sleep 600"#;
+    desk.model.agent("ada", [Step::shell("true"), Step::shell(busy), Step::say("read it")]);
+    desk.start("ada", &[]);
+    desk.await_mark("busy");
+    desk.until("its cost so far is known", || desk.task("ada")["usage"]["output_tokens"].as_u64() >= Some(100));
+    let session = desk.attach("ada");
+    desk.tell("ada", "a letter");
+    desk.until_logged("read it");
+    desk.until_shown(&session, "read it");
+    desk.sw(["stop", "ada"]).ok();
+    let last = desk.requests("ada").pop().unwrap();
+    assert!(last.contains("the task of ada") && last.contains("| a letter"));
+    assert_eq!(desk.task("ada")["usage"]["output_tokens"], 300);
+}
+
+/// `forgotten` is the file in the home without which the CLI asks `question`.
+fn meets_trouble(cli: &Cli, forgotten: (&str, fn(&str) -> String), question: &str) {
+    let desk = Desk(Swarm::of(&[cli]));
+    desk.configure(cli, json!({ "watchdog": { "restarts": 0 } }));
+    is_taken_in_mid_turn(&desk);
+
+    desk.model.agent("bad", [Step::error_saying(400, "no such thing").persistent()]);
+    desk.start("bad", &["--tmux"]);
+    desk.until_state("bad", "failed");
+    desk.expect("bad", "failed", "no such thing");
+
+    let (file, forget) = forgotten;
+    desk.home_file(file, forget(&desk.read(desk.home.path().join(file))));
+    desk.start("new", &["--tmux"]);
+    desk.until_state("new", "needs_you");
+    desk.expect("new", "needs_you", question);
+    assert_eq!(desk.requests("new").len(), 0);
+}
+
+#[test]
+fn codex_meets_trouble() {
+    let forget =
+        |config: &str| config.lines().filter(|line| !line.contains("trust_level")).collect::<Vec<_>>().join("\n");
+    meets_trouble(&clis::CODEX, (".codex/config.toml", forget), "Trust this folder?");
+}
+
+#[test]
+fn gemini_meets_trouble() {
+    let forget = |settings: &str| settings.replace("selectedType", "other");
+    meets_trouble(&clis::GEMINI, (".gemini/settings.json", forget), "How would you like to authenticate");
+}
+
+#[test]
+fn gemini_gets_its_prompt_when_it_was_not_ready_for_it() {
+    // With this space, which Gemini does not trim, it takes the command for text, as it does before it has loaded it.
+    const COMMAND: &str = r#"for word; do shift; set -- "$@" "${word/#\/sw-/$'\xc2\x85'/sw-}"; done; exec gemini "$@""#;
+    let desk = Desk(Swarm::of(&[&clis::GEMINI]));
+    desk.configure(&Cli { command: &["bash", "-c", COMMAND, "bash"], ..clis::GEMINI }, json!({}));
+    desk.model.agent("ada", [Step::shell("sw done --no-changes")]);
+    desk.sw(["sling", "return a Vec<u8>", "--name", "ada", "--tmux"]).ok();
+    desk.wait(0);
+    let requests = desk.requests("ada");
+    assert!(requests[0].contains("return a Vec<u8>") && !requests[0].contains("/sw-prompt"));
 }
 
 #[test]
@@ -123,12 +197,12 @@ fn is_steered_and_handed_back(cli: &Cli, dialog: Option<&str>) {
 
 #[test]
 fn codex() {
-    is_steered_and_handed_back(&clis::CODEX, Some("Trust this folder?"));
+    works_in_tmux(&clis::CODEX);
 }
 
 #[test]
 fn gemini() {
-    is_steered_and_handed_back(&clis::GEMINI, None);
+    works_in_tmux(&clis::GEMINI);
 }
 
 #[test]

@@ -67,7 +67,9 @@ pub const CODEX: Cli = Cli {
         let provider = format!(r#"name = "mock", base_url = "{}/v1", env_key = "OPENAI_API_KEY""#, swarm.model.url());
         let config = format!(
             "model_provider = \"mock\"\nanalytics.enabled = false\n\
-             model_providers.mock = {{ {provider}, request_max_retries = 0, stream_max_retries = 0 }}\n"
+             model_providers.mock = {{ {provider}, request_max_retries = 0, stream_max_retries = 0 }}\n\
+             projects.{} = {{ trust_level = \"trusted\" }}\n",
+            json!(swarm.repo)
         );
         swarm.home_file(".codex/config.toml", config);
         swarm.home_file(".codex/AGENTS.md", OWN_RULE);
@@ -90,6 +92,7 @@ pub const GEMINI: Cli = Cli {
         let url = swarm.model.url();
         swarm.set("GEMINI_API_KEY", OWN_KEY).set("GOOGLE_GEMINI_BASE_URL", url);
     },
+    wakes_by_keys: true,
     ..CODEX
 };
 

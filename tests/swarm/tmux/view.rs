@@ -116,8 +116,9 @@ fn in_a_terminal_attach_becomes_a_client_and_inside_tmux_it_moves_the_client() {
     desk.type_line("mine", "sw attach ada; echo status-$?");
     desk.until_shown("mine", "status-0");
     assert_eq!(desk.watched(), session);
+    desk.tmux(["new-session", "-d", "-s", "newer", "sh", "-i"]);
     desk.sw(["detach", "ada"]).ok();
-    assert_eq!(desk.watched(), "mine");
+    assert_eq!(desk.watched(), "mine", "it goes back to where it came from");
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! The Gemini CLI.
 
+mod chat;
+mod observer;
+mod stream;
+
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -7,17 +11,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use self::stream::Turn;
+use super::events::Events;
 use super::setup::{folder, mentions, overlay, parse_settings};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal, credentials};
+use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal, credentials};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
-use crate::sys::process::Exit;
 
 const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 const INSTRUCTIONS: &str = "sw-instructions.md";
-/// What an agent does not share with the user: the settings, and the conversations with their index.
-const PRIVATE: [&str; 4] = ["settings.json", "tmp", "history", "projects.json"];
+const SESSION_GONE: &str = "Error resuming session";
+/// What an agent does not share with the user: what sw adds to, and the conversations with their index.
+const PRIVATE: [&str; 5] = ["settings.json", "commands", "tmp", "history", "projects.json"];
 
 pub struct Gemini;
 
@@ -31,7 +36,7 @@ impl Adapter for Gemini {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Resumes
+        Terminal::Observed(|_| Box::<observer::Chats>::default())
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -45,6 +50,13 @@ impl Adapter for Gemini {
         let (home, own_home) = (std::env::home_dir().context("there is no home folder")?, launch.dir.join("gemini"));
         link_entries(&folder(HOME_VARIABLE, &home, ""), &own_home, |name| name == ".agents" || name == ".env")?;
         link_entries(&gemini_home(&home), &own_home.join(".gemini"), |name| !PRIVATE.iter().any(|own| name == *own))?;
+        let commands = own_home.join(".gemini/commands");
+        files::remove(&commands)?;
+        files::create_private_dir(&commands)?;
+        link_entries(&gemini_home(&home).join("commands"), &commands, |_| true)?;
+        if launch.prompts_terminal() {
+            Self::write_opening_command(launch)?;
+        }
 
         let mut settings = users_settings(&gemini_home(&home).join("settings.json"))?;
         let context_files = match settings["context"]["fileName"].clone() {
@@ -53,21 +65,30 @@ impl Adapter for Gemini {
             _ => json!(["GEMINI.md", INSTRUCTIONS]),
         };
         overlay(&mut settings, json!({ "context": { "fileName": context_files } }));
-        overlay(&mut settings, serde_json::from_str(&launch.hooks(include_str!("../../hooks/gemini.json"))?)?);
+        let attached = launch.either("{}", include_str!("../../../hooks/gemini-attached.json"));
+        for hooks in [include_str!("../../../hooks/gemini.json"), attached] {
+            overlay(&mut settings, serde_json::from_str(&launch.hooks(hooks)?)?);
+        }
         if launch.gateway.is_some() {
             overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
         }
         launch.file("gemini/.gemini/settings.json", settings.to_string())?;
         launch.file("gemini/hide-keys.sh", key_hiding_script()?)?;
-        Ok(Invocation::new(Events::new(Self, launch))
+        let mut invocation = Invocation::new(Events::new(Turn::new(launch, &own_home), launch))
             .flags(launch.either("--output-format stream-json", ""))
             .flags("--skip-trust --approval-mode yolo")
             .optional("--model", launch.model)
             .optional("--resume", launch.session)
+            .optional("--prompt-interactive", launch.prompts_terminal().then_some(observer::OPENING_COMMAND))
             .env("GEMINI_SANDBOX", "false")
             // Bash expands this value, so the path itself could not be given.
             .env("BASH_ENV", format!("${HOME_VARIABLE}/hide-keys.sh"))
-            .env(HOME_VARIABLE, own_home))
+            .env(HOME_VARIABLE, own_home);
+        if launch.interactive {
+            // With either of these it is headless even in a terminal.
+            invocation.environment.remove("CI").remove("GITHUB_ACTIONS");
+        }
+        Ok(Invocation { input: launch.input(), ..invocation })
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -119,40 +140,4 @@ fn users_settings(path: &Path) -> Result<Value> {
         return Ok(json!({}));
     }
     parse_settings(&files::read_text(path)?).with_context(|| format!("cannot read {}", path.display()))
-}
-
-impl Dialect for Gemini {
-    const SESSION_GONE: Option<&'static str> = Some("Error resuming session");
-
-    fn event(&mut self, event: &Value, report: &mut Report) {
-        match text(&event["type"]) {
-            "init" => report.session(event["session_id"].as_str()),
-            "message" if event["role"] == "assistant" => report.said_piece(text(&event["content"])),
-            "tool_use" => report.called(&event["tool_name"], &event["parameters"]),
-            "tool_result" => report.returned(event["status"] != "success"),
-            "error" => report.warn(text(&event["message"])),
-            "result" => {
-                for (model, usage) in event["stats"]["models"].as_object().into_iter().flatten() {
-                    report.model.clone_from(model);
-                    report.spent(usage_with_cache(&usage["input_tokens"], &usage["cached"], &usage["output_tokens"]));
-                }
-                match text(&event["status"]) {
-                    "success" => report.succeeded(),
-                    _ => report.failed(Ending::Crashed(text(&event["error"]["message"]).to_owned())),
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// The exit code is the HTTP status modulo 256, or 41 when there is no login.
-    fn explain(&self, ending: Ending, exit: Exit) -> Ending {
-        match (ending, exit) {
-            (Ending::Crashed(why), Exit::Code(41)) => Ending::Unauthorized(why),
-            (Ending::Crashed(why), Exit::Code(code @ 145..)) => api_error(u64::try_from(code + 256).ok(), &why),
-            (Ending::Crashed(why), Exit::Code(144)) => api_error(None, &format!("400 {why}")),
-            (Ending::Crashed(why), _) if why.starts_with("[API Error") => api_error(None, &why),
-            (ending, _) => ending,
-        }
-    }
 }

@@ -1,15 +1,18 @@
 //! Codex.
 
+mod observer;
+mod rollout;
+mod stream;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use self::stream::Turn;
+use super::events::Events;
 use super::setup::{GATEWAY, GATEWAY_TOKEN, folder, mentions};
-use super::{
-    Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Signal, Terminal, credentials,
-};
+use super::{Adapter, Additions, Features, Gateway, Grants, Honoured, Invocation, Launch, Terminal, credentials};
 use crate::model::graph::PermissionMode;
 use crate::sys::environment::{self, Changes};
 
@@ -26,11 +29,12 @@ impl Adapter for Codex {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Resumes
+        Terminal::Observed(|launch| Box::new(observer::Threads::new(launch)))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let hooks = launch.hooks(include_str!("../../hooks/codex.toml"))?;
+        let attached = launch.either("", include_str!("../../../hooks/codex-attached.toml"));
+        let hooks = launch.hooks(&[include_str!("../../../hooks/codex.toml"), attached].concat())?;
         let keys = credentials::all_keys().filter(|key| launch.gateway.is_none() && environment::get(key).is_some());
         let settings = hooks.lines().map(str::to_owned).chain(keys.map(hidden_from_shell)).collect();
         // sw's sandbox is around all of Codex, whose own cannot keep the store writable for a read-only role.
@@ -84,13 +88,17 @@ fn exec(launch: &Launch, flags: &'static str, mut settings: Vec<String>) -> Invo
             hidden_from_shell(GATEWAY_TOKEN),
         ]);
     }
-    let invocation = Invocation::new(Events::new(Codex, launch))
+    let invocation = Invocation::new(Events::new(Turn::new(launch), launch))
         .flags(launch.either("exec --json", "--no-daemon"))
         .flags(flags)
+        // In a terminal it would ask which folder to use for a thread that began in another.
+        .optional("--cd", launch.interactive.then_some(launch.worktree))
         .optional("--model", launch.model);
     let settings = settings.iter().filter(|line| !line.starts_with('#'));
     let invocation = settings.fold(invocation, |invocation, setting| invocation.option("--config", setting));
-    invocation.optional("resume", launch.session).flags(launch.either("-", ""))
+    let mut invocation = invocation.optional("resume", launch.session).flags(launch.either("-", ""));
+    invocation.args.extend(launch.prompts_terminal().then(|| observer::OPENING_PROMPT.into()));
+    Invocation { input: launch.input(), ..invocation }
 }
 
 /// An `exclude` list would replace the user's own, where this table is merged with theirs.
@@ -102,30 +110,6 @@ fn codex_home(home: &Path) -> PathBuf {
     folder("CODEX_HOME", home, ".codex")
 }
 
-impl Dialect for Codex {
-    const SESSION_GONE: Option<&'static str> = Some("no rollout found");
-
-    fn event(&mut self, event: &Value, report: &mut Report) {
-        let item = &event["item"];
-        match (text(&event["type"]), text(&item["type"])) {
-            ("thread.started", _) => report.session(event["thread_id"].as_str()),
-            ("item.completed", "agent_message") => report.said(text(&item["text"])),
-            ("item.started", "command_execution") => report.signal(Signal::tool_call("shell", item)),
-            ("item.started", "file_change") => report.signal(Signal::tool_call("apply_patch", &item["changes"])),
-            ("item.started", "mcp_tool_call") => report.called(&item["tool"], &item["arguments"]),
-            ("item.completed", "command_execution" | "file_change" | "mcp_tool_call") => {
-                report.returned(item["status"] != "completed");
-            }
-            ("error", _) => report.warn(text(&event["message"])),
-            ("turn.completed", _) => {
-                let usage = &event["usage"];
-                let total =
-                    usage_with_cache(&usage["input_tokens"], &usage["cached_input_tokens"], &usage["output_tokens"]);
-                report.spent_in_all("tokens", total);
-                report.succeeded();
-            }
-            ("turn.failed", _) => report.failed(api_error(None, text(&event["error"]["message"]))),
-            _ => {}
-        }
-    }
+fn find_rollout(thread: &str) -> Option<PathBuf> {
+    rollout::find(&codex_home(&std::env::home_dir()?), thread)
 }

@@ -1,0 +1,150 @@
+//! Follows an interactive Gemini. Its hooks say when a prompt begins and ends, and its chat file says what happened.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::chat::{Chat, News};
+use super::{Gemini, SESSION_GONE};
+use crate::runtime::events::{api_error, text};
+use crate::runtime::terminal::{WAKING_PROMPT, is_choice};
+use crate::runtime::{Cue, Ending, Launch, Observer, Screen, Signal, Waking};
+
+/// Gemini takes a first prompt only on its command line, so it gets a command there that stands for the real one.
+/// A hook could add the text, but would turn each `<` into `&lt;`.
+pub const OPENING_COMMAND: &str = "/sw-prompt";
+/// After its last hook, a turn may still be made to go on by a hook of the user's, or turn out to have failed.
+const SETTLING: Duration = Duration::from_millis(300);
+/// What an input line shows while it is empty and takes text. Shell mode and vim's normal mode show other words.
+const EMPTY_INPUTS: [&str; 2] = ["Type your message or @path/to/file", "Press 'Esc' for NORMAL mode."];
+
+impl Gemini {
+    /// A command's text is a template, so what would be syntax there is printed by a command instead.
+    pub(super) fn write_opening_command(launch: &Launch) -> Result<()> {
+        let prompt = (launch.prompt.replace("!{", "!{printf '!'}{").replace("@{", "!{printf @}{"))
+            .replace("{{args}}", "{{arg!{printf s}}}");
+        // TOML's strings are JSON's, but for this one character.
+        let prompt = Value::from(prompt).to_string().replace('\u{7f}', "\\u007f");
+        let command = format!("description = \"The prompt from sw\"\nprompt = {prompt}\n");
+        launch.file(&format!("gemini/.gemini/commands{OPENING_COMMAND}.toml"), command).map(drop)
+    }
+}
+
+#[derive(Default)]
+pub struct Chats {
+    /// The conversation that was prompted last, since `/clear` and `/resume` open others.
+    open: Option<(String, Chat)>,
+    is_new: bool,
+    reply: String,
+    failure: Option<Ending>,
+    stopped_at: Option<Instant>,
+}
+
+impl Chats {
+    fn signal_of(&mut self, news: News) -> Option<Signal> {
+        match news {
+            News::Spent { model, usage } => return Some(Signal::Spent { model, usage }),
+            News::Called { tool, arguments } => return Some(Signal::tool_call(&tool, &arguments)),
+            News::Returned { failed } => return Some(Signal::ToolResult { failed }),
+            News::Said(words) => {
+                self.reply.clone_from(&words);
+                return Some(Signal::Said(words));
+            }
+            News::Failed(why) => self.failure = Some(api_error(None, &why)),
+            News::Cancelled => {}
+        }
+        self.stopped_at = Some(Instant::now());
+        None
+    }
+}
+
+impl Observer for Chats {
+    fn hook(&mut self, input: &Value) -> Option<Cue> {
+        let prompt = text(&input["prompt"]).trim();
+        match text(&input["hook_event_name"]) {
+            // Gemini does not wait for its commands to load, and would send the name to the model.
+            "BeforeAgent" if prompt == OPENING_COMMAND => Some(Cue::TooEarly(OPENING_COMMAND)),
+            "BeforeAgent" => {
+                let id = input["session_id"].as_str()?;
+                if self.open.as_ref().is_none_or(|(open, _)| open != id) {
+                    self.open = Some((id.to_owned(), Chat::from_now_on(text(&input["transcript_path"]).into())));
+                    self.is_new = true;
+                }
+                (self.failure, self.stopped_at) = (None, None);
+                Some(if prompt == WAKING_PROMPT { Cue::Woken } else { Cue::Prompted })
+            }
+            "AfterAgent" => {
+                self.stopped_at = Some(Instant::now());
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn look(&mut self) -> Vec<(String, Vec<Signal>)> {
+        let Some((id, chat)) = &mut self.open else { return Vec::new() };
+        let mut seen = Vec::new();
+        if std::mem::take(&mut self.is_new) {
+            seen.push((String::new(), vec![Signal::Session(id.clone())]));
+        }
+        for (line, news) in Vec::from_iter(chat.filter(|(_, news)| !news.is_empty())) {
+            seen.push((line, news.into_iter().filter_map(|news| self.signal_of(news)).collect()));
+        }
+        if self.stopped_at.take_if(|at| at.elapsed() > SETTLING).is_some() {
+            let reply = std::mem::take(&mut self.reply);
+            seen.push((String::new(), vec![Signal::End(self.failure.take().unwrap_or(Ending::Clean { reply }))]));
+        }
+        seen
+    }
+
+    fn shows_dialog(&self, screen: &str) -> bool {
+        read_screen(screen) == Screen::Dialog
+    }
+
+    fn shows_session_gone(&self, screen: &str) -> bool {
+        screen.contains(SESSION_GONE)
+    }
+
+    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+        Some(read_screen)
+    }
+
+    /// Gemini has no channel into an idle session.
+    fn waking(&self) -> Waking {
+        Waking::Keys
+    }
+}
+
+/// The input line has a mark in its second column, and a dialog takes its place. What the agent prints is further in.
+fn read_screen(screen: &str) -> Screen {
+    let read_line = |line: &str| {
+        if line.strip_prefix('│').and_then(|boxed| boxed.trim().strip_prefix('●')).is_some_and(is_choice) {
+            return Some(Screen::Dialog);
+        }
+        // Some themes draw a box around it.
+        let marked = line.strip_prefix("│ ").or(line.strip_prefix(' '))?;
+        if marked.starts_with("! ") {
+            return Some(Screen::Other);
+        }
+        let typed = marked.strip_prefix("* ").or(marked.strip_prefix("> "))?.trim_matches([' ', '│']);
+        Some(Screen::Input(if EMPTY_INPUTS.contains(&typed) { String::new() } else { typed.to_owned() }))
+    };
+    screen.lines().rev().find_map(read_line).unwrap_or(Screen::Other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_marked_line_counts() {
+        let empty = EMPTY_INPUTS[0];
+        let read =
+            |end: &str| read_screen(&format!(" > a prompt\n│ ● 1. printed │\n│ *   {empty} │\n{end}\n workspace"));
+        assert_eq!(read(&format!(" *   {empty}")), Screen::Input(String::new()));
+        assert_eq!(read(&format!(" * half\n   * {empty}")), Screen::Input("half".into()));
+        assert_eq!(read(" !   Type your shell command"), Screen::Other);
+        assert_eq!(read("│   1. Sign in │\n│ ● 2. Use a key │"), Screen::Dialog);
+    }
+}
