@@ -7,6 +7,7 @@ pub mod cli;
 pub mod control;
 pub mod coordinator;
 pub mod demo;
+pub mod doctor;
 pub mod forge;
 pub mod github;
 pub mod graph;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::mail::{self, Patience};
+use super::mail::waiting::{self, Patience};
 use super::{Global, input, output};
 use crate::control::{self, Exit, Options};
 use crate::coordinator::stop;
@@ -95,7 +95,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
         }
         Command::Ask { words, patience } => {
             let id = tell(&mut project, MessageType::Question, words)?;
-            return Ok(mail::exit_code(control::watch(&project, Bell::Any, patience.timeout, || {
+            return Ok(waiting::exit_code(control::watch(&project, Bell::Any, patience.timeout, || {
                 print_answer(global, &project, id)
             })?));
         }

@@ -18,7 +18,7 @@ use crate::model::graph::{Graph, Node};
 use crate::model::run::RunId;
 use crate::model::text::count;
 use crate::model::usage::Dollars;
-use crate::run::{self, grow, view};
+use crate::run::{self, nodes, view};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -97,7 +97,7 @@ fn show(global: &Global, source: &Path, mermaid: bool) -> Result<()> {
     };
     let store = global.project()?.store;
     let run = store.run(id)?;
-    let (graph, status) = store.read(|| Ok((grow::graph_of(&store, &run)?, view::status(&store, &run)?)))?;
+    let (graph, status) = store.read(|| Ok((nodes::graph_of(&store, &run)?, view::status(&store, &run)?)))?;
     let by_id: HashMap<_, _> = status.nodes.iter().map(|node| (&node.id, node)).collect();
     let drawing = draw(&graph, &|node| {
         let node = by_id.get(&node.id)?;

@@ -1,8 +1,10 @@
 //! The command line: each file parses, calls and prints.
 
 mod agent;
+mod approval;
 mod attach;
 mod backup;
+mod clean;
 mod coordinator;
 mod demo;
 mod graph;
@@ -20,13 +22,12 @@ mod packs;
 mod panel;
 mod plan;
 mod pr;
-mod review;
 mod run;
 mod setup;
 mod sling;
 mod status;
+mod stop;
 mod task;
-mod tidy;
 mod views;
 mod wait;
 mod workflow;
@@ -97,11 +98,11 @@ enum Command {
     #[command(subcommand)]
     Graph(graph::Command),
     /// Pass a gate, or let finished work land
-    Approve(review::Verdict),
+    Approve(approval::Verdict),
     /// Fail a gate or a landing, so that what follows it does not run
-    Reject(review::Verdict),
+    Reject(approval::Verdict),
     /// Start a node again with all that follows it, or every failed node of a run
-    Rewind(review::Verdict),
+    Rewind(approval::Verdict),
     /// Show the agents, the tasks, the merge queue and what needs you
     Status(status::Scope),
     /// Watch and steer the swarm in the terminal
@@ -141,13 +142,13 @@ enum Command {
     /// End a task's processes and its children's, and keep their work
     Stop(status::OneTask),
     /// Go on with every task that a budget, a red base, a full disk or a refused login held up
-    Resume(tidy::Resume),
+    Resume(stop::Resume),
     /// Give up a task or a run and all that waits for it, and keep their work
     Drop(status::OneTask),
     /// Remove the worktrees and branches of finished tasks
-    Clean(tidy::Clean),
+    Clean(clean::Clean),
     /// List saved work, or give an agent its worktree again
-    Restore(tidy::Restore),
+    Restore(clean::Restore),
     /// Have a panel of independent lenses review a task, a branch, a diff or a path
     Review(panel::Review),
     /// List, draft and improve the domain packs that give a review its criteria
@@ -255,9 +256,9 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Plan(args) => plan::run(global, &args),
         Command::Discover(args) => run::discover(global, args),
         Command::Graph(command) => graph::run(global, command),
-        Command::Approve(args) => review::approve(global, &args),
-        Command::Reject(args) => review::reject(global, &args).map(success),
-        Command::Rewind(args) => review::rewind(global, &args).map(success),
+        Command::Approve(args) => approval::approve(global, &args),
+        Command::Reject(args) => approval::reject(global, &args).map(success),
+        Command::Rewind(args) => approval::rewind(global, &args).map(success),
         Command::Status(scope) => status::status(global, &scope).map(success),
         Command::Dashboard(args) => views::dashboard(global, &args).map(success),
         Command::Serve(args) => views::serve(global, &args).map(success),
@@ -276,11 +277,11 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Attach(args) => attach::attach(global, &args).map(success),
         Command::Detach(args) => attach::detach(global, &args).map(success),
         Command::Pane(command) => attach::in_pane(global, command),
-        Command::Stop(args) => tidy::stop(global, &args).map(success),
-        Command::Resume(args) => tidy::resume(global, &args).map(success),
-        Command::Drop(args) => tidy::drop(global, &args).map(success),
-        Command::Clean(args) => tidy::clean(global, &args),
-        Command::Restore(args) => tidy::restore(global, &args).map(success),
+        Command::Stop(args) => stop::stop(global, &args).map(success),
+        Command::Resume(args) => stop::resume(global, &args).map(success),
+        Command::Drop(args) => stop::drop(global, &args).map(success),
+        Command::Clean(args) => clean::clean(global, &args),
+        Command::Restore(args) => clean::restore(global, &args).map(success),
         Command::Review(args) => panel::review(global, &args),
         Command::Packs(command) => packs::run(global, command),
         Command::Notes(command) => notes::run(global, command).map(success),

@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::{Global, input, output};
 use crate::model::text::count;
 use crate::ontology::{Ontology, Stage, formats};
-use crate::panel::Seat;
+use crate::panel::CallingNode;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -31,12 +31,12 @@ pub enum Step {
 
 pub fn step(global: &Global, step: Step) -> Result<()> {
     let project = global.project()?;
-    let seat = Seat::of_caller(&project)?;
-    let ontology = Ontology::so_far(&seat)?;
+    let calling = CallingNode::of_caller(&project)?;
+    let ontology = Ontology::so_far(&calling)?;
     match step {
-        Step::Brief { stage } => output::say(ontology.brief(&seat, stage)?),
+        Step::Brief { stage } => output::say(ontology.brief(&calling, stage)?),
         Step::Check { stage, reply } => {
-            ontology.check(&seat, stage, reply.map(input::text).transpose()?.as_deref().unwrap_or(seat.summary()))
+            ontology.check(&calling, stage, reply.map(input::text).transpose()?.as_deref().unwrap_or(calling.summary()))
         }
         Step::Draft => output::say(formats::yaml(&ontology)?),
         Step::Settle { stage } => ontology.settle(stage),

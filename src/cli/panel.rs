@@ -18,7 +18,7 @@ use crate::model::task::TaskState;
 use crate::panel::findings::{self, Severity};
 use crate::panel::report::{Report, Verdict};
 use crate::panel::subject::{Subject, Target};
-use crate::panel::{self, Lens, Seat, pack};
+use crate::panel::{self, CallingNode, Lens, pack};
 use crate::project::{Project, caller, config};
 use crate::run::start::{self, Options};
 use crate::team;
@@ -146,7 +146,7 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<RunI
         return Err(failure(format!("{task} is {state}, and only work that is done can be gated"), "leave out --gate"));
     }
     let mut graph = crate::run::load_named("panel", &checkout)?.graph;
-    panel::seat_lenses(&mut graph, &args.lens);
+    panel::keep_lenses(&mut graph, &args.lens);
     let head = if let Subject::Change { tip, .. } = &subject { Some(tip.clone()) } else { None };
     if head.is_some() {
         panel::share_a_lane(&mut graph);
@@ -173,16 +173,16 @@ fn report_path(project: &Project, run: RunId) -> Result<std::path::PathBuf> {
 
 pub fn step(global: &Global, step: Step) -> Result<()> {
     let project = global.project()?;
-    let seat = Seat::of_caller(&project)?;
+    let calling = CallingNode::of_caller(&project)?;
     match step {
-        Step::Brief { lens } => output::say(panel::brief(&seat, lens)?.trim_end()),
-        Step::Check { reply: Some(reply) } => findings::check(&seat, &input::text(reply)?, true),
-        Step::Check { reply: None } => findings::check(&seat, seat.summary(), false),
-        Step::Collect => output::json(&findings::collect(&seat)?),
+        Step::Brief { lens } => output::say(panel::brief(&calling, lens)?.trim_end()),
+        Step::Check { reply: Some(reply) } => findings::check(&calling, &input::text(reply)?, true),
+        Step::Check { reply: None } => findings::check(&calling, calling.summary(), false),
+        Step::Collect => output::json(&findings::collect(&calling)?),
         Step::Report { fail_if } => {
-            let report = Report::of(&project.store, &seat.run)?.context("no findings have been collected")?;
+            let report = Report::of(&project.store, &calling.run)?.context("no findings have been collected")?;
             let text = report.markdown()?;
-            crate::sys::files::write_atomically(&report_path(&project, seat.run.id)?, &text)?;
+            crate::sys::files::write_atomically(&report_path(&project, calling.run.id)?, &text)?;
             anyhow::ensure!(Some(report.verdict) != fail_if, "the review did not pass:\n{}", report.feedback());
             output::say(text.trim_end())
         }

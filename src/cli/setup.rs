@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Global;
+use crate::doctor::{self, Health};
 use crate::project::{caller, init, target};
-use crate::report::doctor::{self, Health};
 use crate::runtime;
 
 pub fn init(global: &Global) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::model::time::Moment;
 use crate::project::{Project, retention};
 use crate::store::SlotState;
 use crate::sys::latch::Latch;
-use crate::worktree::tidy;
+use crate::worktree::pool;
 
 pub struct Janitor {
     calls: mpsc::SyncSender<()>,
@@ -31,7 +31,7 @@ impl Janitor {
                 for (slot, _) in
                     project.store.slots_in(SlotState::Returned)?.into_iter().take_while(|_| !latch.is_set())
                 {
-                    tidy::recycle(&project, slot, latch)?;
+                    pool::recycle(&project, slot, latch)?;
                 }
                 if called.recv().is_err() {
                     return Ok(());

@@ -22,7 +22,7 @@ use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
 use crate::sling::{self, Subject, Wishes, task};
 use crate::sys::environment;
-use crate::team::{review, wait};
+use crate::team::{approval, wait};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
 const RESULT_LIMIT: usize = 60_000;
@@ -305,6 +305,6 @@ struct Approve {
 
 impl Arguments for Approve {
     fn run(self, project: Project, reply: Reply) -> Result<()> {
-        reply(json!(review::approve(&project, &self.task, self.note.as_deref())?))
+        reply(json!(approval::approve(&project, &self.task, self.note.as_deref())?))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
-use super::bench::{Bench, specially_merged};
+use super::attributes::{Scratch, specially_merged};
 use super::history::{History, Measure};
 use super::overlay::overlay;
 use super::{lock_files, structural};
@@ -44,7 +44,7 @@ pub struct Combiner<'a> {
     config: &'a MergeConfig,
     history: History<'a>,
     target: CommitId,
-    bench: Option<Bench>,
+    scratch: Option<Scratch>,
 }
 
 impl<'a> Combiner<'a> {
@@ -57,7 +57,7 @@ impl<'a> Combiner<'a> {
         batch: &[Landing],
     ) -> Result<Self> {
         let (objects, history) = (Objects::open(git)?, History::new(store, git, target, batch)?);
-        Ok(Self { objects, git: git.clone(), config, history, target: target.clone(), bench: None })
+        Ok(Self { objects, git: git.clone(), config, history, target: target.clone(), scratch: None })
     }
 
     pub fn combine(&mut self, onto: &CommitId, landing: &Landing) -> Result<Combined> {
@@ -79,7 +79,7 @@ impl<'a> Combiner<'a> {
         let overlaid = base.map(|base| overlay(&mut self.objects, [&base, &ours, &theirs])).transpose()?.flatten();
         let merge = match overlaid {
             Some(tree) => Merge { tree, is_clean: true, stages: BTreeMap::new(), remarks: Vec::new() },
-            None => self.bench()?.merge_tree(&other, tip)?,
+            None => self.scratch()?.merge_tree(&other, tip)?,
         };
         let outcome = Conflict { other, tree: merge.tree.clone(), settled: Vec::new(), disputes: Vec::new() };
         let mut combination = Combination { outcome, stale_locks: Vec::new(), keeps_history };
@@ -92,16 +92,16 @@ impl<'a> Combiner<'a> {
         scratch_commit(&mut self.objects, tree, &[parent])
     }
 
-    fn bench(&mut self) -> Result<&Git> {
-        let bench = self.bench.take().map_or_else(|| Bench::new(&self.git, &self.target), Ok)?;
-        Ok(&self.bench.insert(bench).git)
+    fn scratch(&mut self) -> Result<&Git> {
+        let scratch = self.scratch.take().map_or_else(|| Scratch::new(&self.git, &self.target), Ok)?;
+        Ok(&self.scratch.insert(scratch).git)
     }
 
     /// Work has been reverted if reverting it would change nothing.
     fn is_reverted(&mut self, onto: &CommitId, start: &CommitId, tip: &CommitId) -> Result<bool> {
         let (now, before) = (self.objects.tree_of(onto)?, self.objects.tree_of(start)?);
         let (ours, theirs) = (self.stand_in(&now, tip)?, self.stand_in(&before, tip)?);
-        let merge = self.bench()?.merge_tree(&ours, &theirs)?;
+        let merge = self.scratch()?.merge_tree(&ours, &theirs)?;
         Ok(merge.is_clean && merge.tree == now)
     }
 
@@ -134,7 +134,7 @@ impl<'a> Combiner<'a> {
             return Ok(());
         }
         let in_question: Vec<&str> = kinds.keys().chain(&plain_locks).copied().collect();
-        let special = specially_merged(self.bench()?, &in_question)?;
+        let special = specially_merged(self.scratch()?, &in_question)?;
         plain_locks.retain(|path| !special.contains(*path));
         outcome.disputes.extend(plain_locks.into_iter().map(lock_files::without_command));
         for (path, kinds) in kinds {

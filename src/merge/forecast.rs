@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::bench::specially_merged;
+use super::attributes::specially_merged;
 use super::structural;
 use crate::mail;
 use crate::model::agent::Agent;

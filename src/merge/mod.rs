@@ -4,8 +4,8 @@
 //! What passes the gates is swapped in by `advance`. A conflict goes to `resolvers`, and from there to `by_hand`.
 
 mod advance;
+mod attributes;
 mod batch;
-mod bench;
 mod bisect;
 mod by_hand;
 mod chain;

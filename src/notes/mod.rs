@@ -14,7 +14,7 @@ use crate::model::ids::AgentName;
 use crate::model::note::{Labels, Mark, NewNote, Note, NoteId, NoteState, Owner, is_withheld};
 use crate::model::text::one_line;
 use crate::project::{Project, caller, user_data_dir};
-use crate::store::{NoteBook, Pen};
+use crate::store::{NoteBook, NoteTx};
 use crate::sys::environment;
 
 pub fn path(project: &Project, owner: Owner) -> Result<PathBuf> {
@@ -57,19 +57,19 @@ pub fn add(project: &Project, owner: Owner, notes: Vec<NewNote>) -> Result<Vec<R
         caller::require_person("notes --user")?;
     }
     let author = caller::name()?;
-    book(project, owner)?.write(|pen| notes.into_iter().map(|new| record(pen, new, &author)).collect())
+    book(project, owner)?.write(|tx| notes.into_iter().map(|new| record(tx, new, &author)).collect())
 }
 
 /// A duplicate of a retired note leaves it retired, so that no agent can undo a person's decision.
-fn record(pen: &Pen, new: NewNote, author: &AgentName) -> Result<Recorded> {
-    match pen.0.duplicate_of(&new.text)? {
-        Some(known) => merge(pen, known, &new.labels),
-        None => Ok(Recorded { note: pen.insert(new, author)?, is_duplicate: false }),
+fn record(tx: &NoteTx, new: NewNote, author: &AgentName) -> Result<Recorded> {
+    match tx.0.duplicate_of(&new.text)? {
+        Some(known) => merge(tx, known, &new.labels),
+        None => Ok(Recorded { note: tx.insert(new, author)?, is_duplicate: false }),
     }
 }
 
-fn merge(pen: &Pen, known: Note, labels: &Labels) -> Result<Recorded> {
-    let note = pen.update(known, |note| {
+fn merge(tx: &NoteTx, known: Note, labels: &Labels) -> Result<Recorded> {
+    let note = tx.update(known, |note| {
         note.labels.merge(labels);
         note.times += 1;
     })?;
@@ -147,14 +147,14 @@ pub fn promote(project: &Project, id: NoteId, into: Option<NoteId>) -> Result<Re
 pub fn mark_harmful(project: &Project, id: NoteId, reason: &str) -> Result<bool> {
     note_in(&book_with(project, id)?, id)?;
     let mark = Mark { author: caller::name()?, reason: one_line(&environment::redact(reason), NewNote::MAX_CHARS) };
-    book(project, Owner::Project)?.write(|pen| {
-        pen.mark(id, &mark)?;
-        Ok(is_withheld(&pen.0.marks(id)?))
+    book(project, Owner::Project)?.write(|tx| {
+        tx.mark(id, &mark)?;
+        Ok(is_withheld(&tx.0.marks(id)?))
     })
 }
 
 fn set_state(project: &Project, id: NoteId, state: NoteState) -> Result<Note> {
-    book_with(project, id)?.write(|pen| pen.update(note_in(pen.0, id)?, |note| note.state = state))
+    book_with(project, id)?.write(|tx| tx.update(note_in(tx.0, id)?, |note| note.state = state))
 }
 
 pub fn retire(project: &Project, id: NoteId) -> Result<Note> {
@@ -166,6 +166,6 @@ pub fn retire(project: &Project, id: NoteId) -> Result<Note> {
 pub fn keep(project: &Project, id: NoteId) -> Result<Note> {
     caller::require_person("notes keep")?;
     let note = set_state(project, id, NoteState::Active)?;
-    existing_book(project, Owner::Project)?.map(|own| own.write(|pen| pen.clear_marks(id))).transpose()?;
+    existing_book(project, Owner::Project)?.map(|own| own.write(|tx| tx.clear_marks(id))).transpose()?;
     Ok(note)
 }

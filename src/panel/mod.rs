@@ -66,14 +66,14 @@ impl Lens {
 }
 
 /// The node that has called one of sw's own commands, and where it works.
-pub struct Seat<'a> {
+pub struct CallingNode<'a> {
     pub project: &'a Project,
     pub agent: Agent,
     pub run: Run,
     pub folder: PathBuf,
 }
 
-impl<'a> Seat<'a> {
+impl<'a> CallingNode<'a> {
     pub fn of_caller(project: &'a Project) -> Result<Self> {
         let agent = caller::agent(&project.store)?;
         let (run, agent) = agent
@@ -110,24 +110,24 @@ pub fn data_in<T: DeserializeOwned>(reply: &str) -> Result<T> {
 }
 
 /// What a lens is told of the subject and of its criteria. The chair is told only of the subject.
-pub fn brief(seat: &Seat, lens: Option<Lens>) -> Result<String> {
+pub fn brief(calling: &CallingNode, lens: Option<Lens>) -> Result<String> {
     // A bad input should stop the run before any lens is paid for.
-    report::threshold(&seat.run)?;
-    let checkout = &seat.run.terms.checkout;
-    let domain = seat.input("domain").map(str::to_owned).or(config::load(checkout)?.domain);
+    report::threshold(&calling.run)?;
+    let checkout = &calling.run.terms.checkout;
+    let domain = calling.input("domain").map(str::to_owned).or(config::load(checkout)?.domain);
     let pack = domain.as_deref().map(|name| pack::established(checkout, name)).transpose()?;
     let values = json!({
-        "folder": seat.folder,
-        "subject": Subject::at(seat)?.describe(seat)?,
+        "folder": calling.folder,
+        "subject": Subject::at(calling)?.describe(calling)?,
         "domain": domain.filter(|_| lens.is_some()),
         "criteria": pack.zip(lens).and_then(|(pack, lens)| pack.criteria(lens)),
-        "question": seat.input("question"),
+        "question": calling.input("question"),
     });
     render(include_str!("../../templates/lens-brief.md"), &values)
 }
 
 /// Leaves the chosen lenses, or all if none is. A single lens needs no chair.
-pub fn seat_lenses(graph: &mut Graph, chosen: &[Lens]) {
+pub fn keep_lenses(graph: &mut Graph, chosen: &[Lens]) {
     if chosen.is_empty() {
         return;
     }

@@ -1,9 +1,9 @@
 //! Runs of graphs. Each node is an ordinary task; `schedule::nodes` decides, and `worker::node` runs one.
 
-pub mod grow;
+pub mod nodes;
+pub mod orders;
 pub mod plan;
 pub mod rounds;
-pub mod staff;
 pub mod start;
 pub mod values;
 pub mod view;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::grow::{self, Hiring};
-use super::staff::Staff;
+use super::nodes::{self, Inputs};
+use super::orders::NodeOrders;
 use crate::github::terms;
 use crate::graph::interpolate::missing_inputs;
 use crate::model::agent::Agent;
@@ -123,13 +123,19 @@ pub(super) fn store(
         pulls,
         is_planning: matches!(purpose, Purpose::Planning(_)),
     };
-    let mut staff = Staff::new(&config, &terms);
-    notes.extend(staff.vet(&nodes)?);
-    let taken = grow::taken_names(&project.git())?;
+    let mut node_orders = NodeOrders::new(&config, &terms);
+    notes.extend(node_orders.vet(&nodes)?);
+    let taken = nodes::taken_names(&project.git())?;
     project.create()?;
     project.store.write(|tx| {
         let run = tx.add_run(terms.clone())?;
-        grow::store(tx, &run, &nodes, &HashMap::new(), Hiring { orders: &mut |node| staff.orders(node), taken })?;
+        nodes::store(
+            tx,
+            &run,
+            &nodes,
+            &HashMap::new(),
+            Inputs { orders: &mut |node| node_orders.orders(node), taken },
+        )?;
         let first = nodes.first().map(|node| tx.node(run.id, &node.id)).transpose()?.flatten();
         if let (Purpose::Planning(Some(asker)), Some(planner)) = (purpose, &first) {
             tx.update(planner.task, |planner| planner.parent = Some(asker.task))?;

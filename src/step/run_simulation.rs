@@ -21,9 +21,9 @@ use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
 use crate::model::usage::Usage;
-use crate::run::grow::{self, Hiring};
+use crate::run::nodes::{self, Inputs};
+use crate::run::orders::NodeOrders;
 use crate::run::rounds;
-use crate::run::staff::Staff;
 use crate::schedule::{self, Dispatch, Limits, Snapshot, outlook};
 use crate::store::{Store, Tx};
 
@@ -71,10 +71,10 @@ fn load(text: &str) -> Graph {
     load_text("graph", text, &search).unwrap().graph
 }
 
-fn hire<T>(terms: &Terms, work: impl FnOnce(Hiring) -> anyhow::Result<T>) -> anyhow::Result<T> {
+fn hire<T>(terms: &Terms, work: impl FnOnce(Inputs) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let config = Config::default();
-    let mut staff = Staff::new(&config, terms);
-    work(Hiring { orders: &mut |node: &Node| staff.orders(node), taken: HashSet::new() })
+    let mut node_orders = NodeOrders::new(&config, terms);
+    work(Inputs { orders: &mut |node: &Node| node_orders.orders(node), taken: HashSet::new() })
 }
 
 impl World {
@@ -97,7 +97,7 @@ impl World {
         let store = Store::empty().unwrap();
         let run = store.write(|tx| {
             let run = tx.add_run(terms)?;
-            hire(&run.terms, |hiring| grow::store(tx, &run, &nodes, &HashMap::new(), hiring)).map(|()| run.clone())
+            hire(&run.terms, |inputs| nodes::store(tx, &run, &nodes, &HashMap::new(), inputs)).map(|()| run.clone())
         });
         Self { run: run.unwrap(), store, now: Moment(0), passed: HashSet::new(), turns_started: 0 }
     }
@@ -163,8 +163,10 @@ impl World {
             }
             _ => {
                 if self.store.spec(turn.task).unwrap().node.expand.is_some() {
-                    self.write(|tx| hire(&self.run.terms, |hiring| grow::expand(tx, &self.run, &agent, ITEMS, hiring)))
-                        .unwrap();
+                    self.write(|tx| {
+                        hire(&self.run.terms, |inputs| nodes::expand(tx, &self.run, &agent, ITEMS, inputs))
+                    })
+                    .unwrap();
                 }
                 if turn.interrupt.is_none() {
                     self.passed.insert((turn.task, member.round));

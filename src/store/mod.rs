@@ -30,7 +30,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row};
 pub use self::copy::copy_database;
 pub use self::events::EventFilter;
 pub use self::messages::MailFilter;
-pub use self::notes::{NoteBook, Pen};
+pub use self::notes::{NoteBook, NoteTx};
 pub use self::slots::SlotState;
 pub use self::spending::{CostRow, Grouping};
 use crate::sys::doorbell::{Listener, Ring};

@@ -22,7 +22,7 @@ pub struct NoteBook {
 }
 
 /// A write transaction on a book.
-pub struct Pen<'a>(pub &'a NoteBook);
+pub struct NoteTx<'a>(pub &'a NoteBook);
 
 /// Text as one term of a full-text query, in which nothing is an operator.
 fn term(text: &str) -> String {
@@ -46,8 +46,8 @@ impl NoteBook {
         self.database.read(look)
     }
 
-    pub fn write<T>(&self, change: impl FnOnce(&Pen) -> Result<T>) -> Result<T> {
-        self.database.transaction("BEGIN IMMEDIATE", || change(&Pen(self)))
+    pub fn write<T>(&self, change: impl FnOnce(&NoteTx) -> Result<T>) -> Result<T> {
+        self.database.transaction("BEGIN IMMEDIATE", || change(&NoteTx(self)))
     }
 
     pub fn damage(&self) -> Result<Option<String>> {
@@ -117,7 +117,7 @@ impl NoteBook {
     }
 }
 
-impl Pen<'_> {
+impl NoteTx<'_> {
     pub fn insert(&self, NewNote { text, labels }: NewNote, author: &AgentName) -> Result<Note> {
         let (state, created_at) = (NoteState::Active, Moment::now());
         let sql = "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, 1, ?)";

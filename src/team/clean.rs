@@ -1,4 +1,4 @@
-//! Removing worktrees and branches, and bringing them back. Only what has landed or been saved is removed.
+//! Removing worktrees and branches. Only what has landed or been saved is removed.
 
 use std::path::PathBuf;
 
@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use crate::model::agent::Agent;
 use crate::model::config::Config;
-use crate::model::failure::{describe, failure};
-use crate::model::ids::{AgentName, SlotId, TaskId};
+use crate::model::failure::describe;
+use crate::model::ids::{AgentName, SlotId};
 use crate::model::task::TaskState;
 use crate::project::{Project, caller, config, retention};
 use crate::step;
@@ -16,7 +16,7 @@ use crate::store::SlotState;
 use crate::sys::files;
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
-use crate::worktree::{Worktree, saved, stale_locks, tidy};
+use crate::worktree::{Worktree, pool, saved, stale_locks};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -42,14 +42,14 @@ pub struct Item {
 }
 
 /// A latch for a command's own slow steps, which Ctrl-C sets.
-fn own_latch(project: &Project) -> Result<Latch> {
+pub(super) fn own_latch(project: &Project) -> Result<Latch> {
     let path = project.state_dir().join(format!("command-{}.stop", std::process::id()));
     let latch = Latch::listen(&path)?;
     files::remove(&path)?;
     Ok(latch)
 }
 
-fn config_of(agent: &Agent) -> Config {
+pub fn config_of(agent: &Agent) -> Config {
     config::load(&agent.orders.checkout).unwrap_or_default()
 }
 
@@ -139,7 +139,7 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
     let is_given_up = matches!(state, TaskState::Dropped | TaskState::Landed);
     Ok(if options.force {
         None
-    } else if !is_given_up && tidy::has_unlanded_work(project, agent, worktree.as_ref())? {
+    } else if !is_given_up && pool::has_unlanded_work(project, agent, worktree.as_ref())? {
         Some(format!("it is {state}, and its work has not landed; --force saves that work and removes it"))
     } else {
         (!is_given_up && state.is_abandoned() && !options.all).then(|| format!("it is {state}; --all removes it"))
@@ -147,7 +147,11 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
 }
 
 /// A slot that has only been assigned still holds what its last owner left.
-fn checked_out<'a>(project: &'a Project, config: &'a Config, slot: Option<SlotId>) -> Result<Option<Worktree<'a>>> {
+pub(super) fn checked_out<'a>(
+    project: &'a Project,
+    config: &'a Config,
+    slot: Option<SlotId>,
+) -> Result<Option<Worktree<'a>>> {
     let Some(slot) = slot else { return Ok(None) };
     let is_checked_out = project.store.slot_state(slot)? != SlotState::Assigned;
     Ok(Some(Worktree::new(project, config, slot)?).filter(|worktree| is_checked_out && worktree.exists()))
@@ -171,7 +175,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
         Ok(now)
     })?;
     if let Some(slot) = slot {
-        let trouble = tidy::recycle(project, slot, latch)?;
+        let trouble = pool::recycle(project, slot, latch)?;
         anyhow::ensure!(!latch.is_set(), "the command was interrupted");
         anyhow::ensure!(
             store.slot_state(slot)? != SlotState::Stuck,
@@ -181,7 +185,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
     let git = project.git();
     let mut kept_as = None;
     if let Some(tip) = git.find_branch(&agent.branch())? {
-        if tidy::has_unlanded_work(project, &agent, None)? && saved::last_of(project, &agent)?.is_none() {
+        if pool::has_unlanded_work(project, &agent, None)? && saved::last_of(project, &agent)?.is_none() {
             saved::save(project, &agent, None, "the branch of a task that was cleaned away")?;
         }
         kept_as = saved::last_of(project, &agent)?;
@@ -230,38 +234,4 @@ fn remove_clean_room(project: &Project) -> Result<()> {
         .slots_in(SlotState::Queue)?
         .iter()
         .try_for_each(|(slot, _)| Worktree::new(project, &Config::default(), *slot)?.remove())
-}
-
-/// Gives the task a worktree again, with its saved work, and returns the path. One that it still has is left as it is.
-pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
-    caller::require_person("restore")?;
-    let (store, latch) = (&project.store, own_latch(project)?);
-    step::keep_books(project)?;
-    for (slot, _) in store.slots_in(SlotState::Returned)?.into_iter().filter(|(_, owner)| *owner == Some(task)) {
-        tidy::recycle(project, slot, &latch)?;
-    }
-    let agent = store.agent(task)?;
-    let config = config_of(&agent);
-    let stuck =
-        store.slots_in(SlotState::Stuck)?.into_iter().find(|(_, owner)| *owner == Some(task)).map(|(slot, _)| slot);
-    if let Some(worktree) = checked_out(project, &config, agent.slot.or(stuck))? {
-        return Ok(worktree.path);
-    }
-    if project.git().find_branch(&agent.branch())?.is_none() && saved::last_of(project, &agent)?.is_none() {
-        return Err(failure(
-            format!("{} has no branch and no saved work", agent.name),
-            "`sw restore` lists what is saved",
-        ));
-    }
-    let slot = store.write(|tx| {
-        anyhow::ensure!(tx.open_turn(task)?.is_none(), "{} is in the middle of a turn", agent.name);
-        let slot = tx.agent(task)?.slot.map_or_else(|| tx.take_slot(SlotState::Assigned, Some(task)), Ok)?;
-        tx.set_slot_state(slot, SlotState::Assigned)?;
-        tx.update(task, |agent| agent.slot = Some(slot)).map(|_| slot)
-    })?;
-    let worktree = Worktree::new(project, &config, slot)?;
-    worktree.clear_stale_locks(Some(&agent.branch()))?;
-    saved::bring_back(project, &agent, &worktree)?;
-    store.write(|tx| tx.set_slot_state(slot, SlotState::CheckedOut))?;
-    Ok(worktree.path)
 }

@@ -16,7 +16,7 @@ use crate::project::Project;
 use crate::report::digest;
 use crate::sling::{self, Subject, Wishes, task};
 use crate::store::{MailFilter, Setting, Store};
-use crate::team::{attach, review, stop};
+use crate::team::{approval, attach, stop};
 
 #[derive(Debug, serde::Serialize)]
 pub struct Done {
@@ -35,7 +35,7 @@ pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Don
     let message = match *action {
         Action::Sling => start(project, Subject::New(task::from_text(text, None)?))?,
         Action::Retry { task } if project.store.agent(task)?.node.is_some() => {
-            format!("{} starts again.", list(&review::rewind(project, &task.to_string(), None)?))
+            format!("{} starts again.", list(&approval::rewind(project, &task.to_string(), None)?))
         }
         Action::Start { task } | Action::Retry { task } => start(project, Subject::Existing(task, None))?,
         Action::Land { task, ref tip } => land(project, task, tip)?,
@@ -45,8 +45,8 @@ pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Don
             control::ensure_running(project)?;
             format!("The revert of {task} is in the merge queue. The work is kept.")
         }
-        Action::Approve { task } => review::approve(project, &task.to_string(), note)?.message,
-        Action::Reject { task } => review::reject(project, &task.to_string(), note)?.message,
+        Action::Approve { task } => approval::approve(project, &task.to_string(), note)?.message,
+        Action::Reject { task } => approval::reject(project, &task.to_string(), note)?.message,
         Action::Attach { task } => {
             let session = attach::attach(project, task)?;
             return Ok(Done { message: format!("It is in tmux: tmux attach -t {session}"), tmux: Some(session) });

@@ -1,9 +1,9 @@
 //! The pooled worktrees. Each step can be repeated after a crash.
 
 pub mod gates;
+pub mod pool;
 pub mod saved;
 pub mod stale_locks;
-pub mod tidy;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;

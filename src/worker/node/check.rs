@@ -15,9 +15,9 @@ use crate::model::run::{Kind, Miss, Pass, Report};
 use crate::model::text::{list, one_line, tail};
 use crate::model::turn::Outcome;
 use crate::model::usage::Dollars;
-use crate::run::grow::{self, Hiring};
+use crate::run::nodes::{self, Inputs};
+use crate::run::orders::NodeOrders;
 use crate::run::plan;
-use crate::run::staff::Staff;
 use crate::sys::environment;
 use crate::sys::process::{Cmd, Exit};
 use crate::worker::opening::agent_environment;
@@ -122,11 +122,12 @@ fn run_checks(shift: &Shift, node: &Assignment, attempt: &mut Attempt) -> Result
         attempt.evidence = "its plan is valid".to_owned();
     }
     if spec.expand.is_some() {
-        let (mut staff, taken) = (Staff::new(shift.config, &node.run.terms), grow::taken_names(&project.git())?);
-        let hiring = Hiring { orders: &mut |node| staff.orders(node), taken };
+        let (mut node_orders, taken) =
+            (NodeOrders::new(shift.config, &node.run.terms), nodes::taken_names(&project.git())?);
+        let inputs = Inputs { orders: &mut |node| node_orders.orders(node), taken };
         let added = project
             .store
-            .write_quietly(|tx| grow::expand(tx, &node.run, &tx.agent(shift.turn.task)?, output, hiring))?;
+            .write_quietly(|tx| nodes::expand(tx, &node.run, &tx.agent(shift.turn.task)?, output, inputs))?;
         added.map_err(|bad| open_mismatch(bad.to_string()))?;
     }
     Ok(())

@@ -25,7 +25,7 @@ use crate::model::text::tail;
 use crate::model::time::Span;
 use crate::model::turn::Outcome;
 use crate::project::{Project, roles};
-use crate::run::staff::NO_AGENT;
+use crate::run::orders::NO_AGENT;
 use crate::run::values::Values;
 use crate::runtime::{self, Ending, Runtime};
 use crate::sys::environment;

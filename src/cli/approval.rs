@@ -10,7 +10,7 @@ use super::{Global, input};
 use crate::merge::submit;
 use crate::model::landing::LandingState;
 use crate::model::text::list;
-use crate::team::review;
+use crate::team::approval;
 
 #[derive(Args)]
 pub struct Verdict {
@@ -30,7 +30,7 @@ impl Verdict {
 /// Like `sw merge`, it waits for a landing, and fails unless that goes through.
 pub fn approve(global: &Global, args: &Verdict) -> Result<ExitCode> {
     let project = global.project()?;
-    let decided = review::approve(&project, &args.node, args.note()?.as_deref())?;
+    let decided = approval::approve(&project, &args.node, args.note()?.as_deref())?;
     let Some(landing) = submit::follow(&project, decided.landing.as_slice(), |_| {})?.pop() else {
         return global.say(&decided, &decided.message).map(|()| ExitCode::SUCCESS);
     };
@@ -45,11 +45,11 @@ pub fn approve(global: &Global, args: &Verdict) -> Result<ExitCode> {
 }
 
 pub fn reject(global: &Global, args: &Verdict) -> Result<()> {
-    let decided = review::reject(&global.project()?, &args.node, args.note()?.as_deref())?;
+    let decided = approval::reject(&global.project()?, &args.node, args.note()?.as_deref())?;
     global.say(&decided, &decided.message)
 }
 
 pub fn rewind(global: &Global, args: &Verdict) -> Result<()> {
-    let rewound = review::rewind(&global.project()?, &args.node, args.note()?.as_deref())?;
+    let rewound = approval::rewind(&global.project()?, &args.node, args.note()?.as_deref())?;
     global.say(&json!({ "rewound": rewound }), format!("Started {} again, with what follows.", list(&rewound)))
 }

@@ -1,12 +1,13 @@
 //! Checks the installation.
 
+mod leftovers;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::leftovers;
 use crate::model::config::Config;
 use crate::model::failure::describe;
 use crate::model::note::Owner;

@@ -28,13 +28,13 @@ pub fn kind_of(node: &Node) -> Kind {
     }
 }
 
-pub struct Staff<'a> {
+pub struct NodeOrders<'a> {
     config: &'a Config,
     terms: &'a Terms,
     access: HashMap<Capability, Access>,
 }
 
-impl<'a> Staff<'a> {
+impl<'a> NodeOrders<'a> {
     pub fn new(config: &'a Config, terms: &'a Terms) -> Self {
         Self { config, terms, access: HashMap::new() }
     }

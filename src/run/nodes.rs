@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::orders::kind_of;
 use super::rounds::member_of;
-use super::staff::kind_of;
 use crate::graph::edges::Edges;
 use crate::graph::expand::{self, BadList};
 use crate::model::agent::{Agent, Cause, Orders, Progress};
@@ -19,7 +19,7 @@ use crate::store::{Store, Tx};
 use crate::sys::git::Git;
 
 /// What storing a node needs from outside the store.
-pub struct Hiring<'a> {
+pub struct Inputs<'a> {
     pub orders: &'a mut dyn FnMut(&Node) -> Result<Orders>,
     /// The names that have a branch under `sw/`, which can outlive the store that knew of it.
     pub taken: HashSet<String>,
@@ -36,7 +36,7 @@ pub fn graph_of(store: &Store, run: &Run) -> Result<Graph> {
 }
 
 /// Adds the items that end the node's output, in place of any from an earlier round.
-pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, hiring: Hiring) -> Result<Result<(), BadList>> {
+pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, inputs: Inputs) -> Result<Result<(), BadList>> {
     let (id, before) = (&member_of(node)?.id, graph_of(tx, run)?);
     let expanded = match expand::expand(&before, id, output) {
         Ok(expanded) => expanded,
@@ -53,20 +53,20 @@ pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, hiring: Hiring) ->
         }
         tx.retire_node(agent.task)?;
     }
-    store(tx, run, &expanded.graph.nodes, &kept, hiring)?;
+    store(tx, run, &expanded.graph.nodes, &kept, inputs)?;
     tx.update(node.task, |node| node.node.iter_mut().for_each(|member| member.course.exits = expanded.exits.clone()))?;
     Ok(Ok(()))
 }
 
 /// Stores those of the nodes that are not in `known`, and brings the edges of the rest up to date.
-pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent, Node)>, hiring: Hiring) -> Result<()> {
+pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent, Node)>, inputs: Inputs) -> Result<()> {
     let mut posts = Vec::new();
     for node in nodes {
         posts.push(match known.get(&node.id) {
             Some((agent, _)) => (agent.task, agent.name.clone()),
             None => {
                 let task = tx.add_task(&NewTask { title: title_of(run, node), ..NewTask::default() })?;
-                (task, free_name(tx, &node.id, task, &hiring.taken)?)
+                (task, free_name(tx, &node.id, task, &inputs.taken)?)
             }
         });
     }
@@ -90,7 +90,7 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
             reason: None,
             settled: true,
             slot,
-            orders: Orders { land, pull, ..(hiring.orders)(node)? },
+            orders: Orders { land, pull, ..(inputs.orders)(node)? },
             progress: Progress { next: Some(Cause::Start), ..Progress::default() },
             node: Some(Box::new(member)),
         })?;

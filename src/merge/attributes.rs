@@ -9,12 +9,12 @@ use crate::model::ids::CommitId;
 use crate::sys::environment::Changes;
 use crate::sys::git::Git;
 
-pub struct Bench {
+pub struct Scratch {
     pub git: Git,
     _folder: TempDir,
 }
 
-impl Bench {
+impl Scratch {
     /// `repository` runs in the git dir.
     pub fn new(repository: &Git, target: &CommitId) -> Result<Self> {
         let folder = tempfile::tempdir()?;

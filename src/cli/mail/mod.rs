@@ -1,12 +1,16 @@
 //! `sw mail` and `sw nudge`.
 
+mod list;
+pub mod waiting;
+
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use self::list::run::{List, run};
+use self::waiting::{Patience, ask, wait};
 use super::output::{self, Page};
 use super::{Global, input};
 use crate::mail::send::{self, Sent};
@@ -16,10 +20,6 @@ use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, Message, MessageType, Priority};
 use crate::model::text::one_line;
 use crate::project::{Project, caller};
-use crate::store::{Bell, MailFilter};
-use crate::sys::environment;
-use crate::team::claim;
-use crate::team::wait::Verdict;
 
 /// About how many bytes of mail one check prints.
 const CHECK_LIMIT: usize = 64 << 20;
@@ -102,33 +102,6 @@ pub struct Mailbox {
 }
 
 #[derive(Args)]
-pub struct Patience {
-    /// Give up after this many seconds, with exit status 124
-    #[arg(long, value_name = "SECONDS", value_parser = input::timeout)]
-    pub timeout: Option<Duration>,
-}
-
-#[derive(Args)]
-pub struct List {
-    #[arg(long, value_name = "NAME")]
-    from: Option<String>,
-    #[arg(long, visible_alias = "agent", value_name = "NAME")]
-    to: Option<String>,
-    #[arg(long = "type", value_name = "TYPE", value_parser = input::one_of::<MessageType>())]
-    kind: Option<MessageType>,
-    #[arg(long, value_parser = input::one_of::<Priority>())]
-    priority: Option<Priority>,
-    /// Only the thread that this message is in
-    #[arg(long, value_name = "ID")]
-    thread: Option<MessageId>,
-    #[arg(long)]
-    unread: bool,
-    /// Only this many of the newest
-    #[arg(long, short = 'n', value_name = "N")]
-    limit: Option<u32>,
-}
-
-#[derive(Args)]
 pub struct Nudge {
     agent: String,
     /// The default asks it how it is getting on
@@ -187,7 +160,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
             let mailbox = mailbox(&project, named.agent.as_deref())?;
             return wait(global, project, &mailbox, patience.timeout);
         }
-        Command::List(args) => list(global, &project, args)?,
+        Command::List(args) => list::run(global, &project, args)?,
         Command::Read { id, mailbox: named } => {
             let (message, reader) = (project.store.message(id)?, mailbox(&project, named.agent.as_deref())?);
             global.print(&message, |page| describe(page, &message))?;
@@ -254,108 +227,4 @@ pub fn print_messages(global: &Global, messages: &[Message]) -> Result<()> {
 
 fn check(global: &Global, project: &Project, mailbox: &AgentName) -> Result<()> {
     deliver::check(project, mailbox, CHECK_LIMIT, |messages| print_messages(global, messages))
-}
-
-fn is_headless() -> bool {
-    environment::get(environment::HEADLESS).is_some()
-}
-
-fn wait(global: &Global, mut project: Project, mailbox: &AgentName, limit: Option<Duration>) -> Result<ExitCode> {
-    if is_headless() && !project.store.has_unread(mailbox)? {
-        claim::expect_mail(&project)?;
-        global.say(
-            &json!({ "messages": [], "end_turn": true }),
-            "No mail yet. End your turn now; mail will start your next one.",
-        )?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    project.create()?;
-    // Another reader may take the mail first, and the wait then goes on.
-    let take = || {
-        deliver::check(&project, mailbox, CHECK_LIMIT, |messages| {
-            (!messages.is_empty()).then(|| print_messages(global, messages)).transpose()
-        })
-    };
-    let found = project.store.listen(Bell::Any)?.until(limit, take)?;
-    Ok(exit_code(found))
-}
-
-pub fn exit_code(found: Option<()>) -> ExitCode {
-    if found.is_none() {
-        output::note("the time ran out with no answer");
-    }
-    found.map_or(Verdict::TimedOut, |()| Verdict::Succeeded).exit_code().into()
-}
-
-fn ask(
-    global: &Global,
-    mut project: Project,
-    to: Option<String>,
-    content: Content,
-    limit: Option<Duration>,
-) -> Result<ExitCode> {
-    let letter = content.into_letter(MessageType::Question)?;
-    if to.is_none() && letter.from.is_human() {
-        return Err(failure("there is nobody to ask", "name an agent with --to, or use `sw coordinator ask`"));
-    }
-    let to = to.map_or_else(|| mail::superior_of(&project.store, &letter.from).map(|name| name.to_string()), Ok)?;
-    let sent = send::send(&mut project, &to, &letter)?;
-    let id = sent.messages[0].id;
-    wake_recipients(&project, &sent)?;
-    if is_headless() {
-        let advice = format!("Asked {to} (message {id}). End your turn now; the answer will start your next one.");
-        return global.say(&json!({ "id": id, "end_turn": true }), advice).map(super::success);
-    }
-    let take = || {
-        // Read first: an agent may answer and end between the two looks.
-        let ended = project.store.agent_named(&sent.messages[0].to)?.filter(|asked| !asked.state.is_open());
-        match (
-            deliver::take_answer(&project, id, |answer| print_messages(global, std::slice::from_ref(answer)))?,
-            ended,
-        ) {
-            (None, Some(asked)) => Err(failure(
-                format!("{} has ended ({}) without answering", asked.name, asked.state),
-                format!("`sw task show {}` has its last words", asked.task),
-            )),
-            (printed, _) => Ok(printed),
-        }
-    };
-    Ok(exit_code(project.store.listen(Bell::Any)?.until(limit, take)?))
-}
-
-fn list(global: &Global, project: &Project, args: List) -> Result<()> {
-    let store = &project.store;
-    let name = |given: String| store.find_agent(&given).map_or_else(|_| AgentName::new(given), |agent| agent.name);
-    let thread =
-        args.thread.map(|id| store.message(id)).transpose()?.map(|message| message.letter.thread.unwrap_or(message.id));
-    let List { kind, priority, unread: unread_only, limit: last, .. } = args;
-    let filter = MailFilter {
-        from: args.from.map(name),
-        to: args.to.map(name),
-        kind,
-        priority,
-        thread,
-        unread_only,
-        last,
-        after: None,
-    };
-    #[derive(serde::Serialize)]
-    struct Listing {
-        messages: Vec<Message>,
-    }
-    let listing = Listing { messages: store.messages(&filter)? };
-    global.print(&listing, |page| {
-        let rows = listing.messages.iter().map(|Message { id, to, letter, read, created_at, .. }| {
-            let (route, mark) = (format!("{} → {to}", letter.from), if *read { "" } else { "unread" });
-            vec![
-                id.into(),
-                created_at.into(),
-                route.into(),
-                letter.kind.into(),
-                mark.into(),
-                one_line(&letter.subject, 80).into(),
-            ]
-        });
-        page.table("", rows);
-    })
 }

@@ -1,5 +1,7 @@
 //! A resolved graph: fragments are spliced in, defaults are filled and placeholders are parsed.
 
+mod template;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
@@ -7,6 +9,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+
+pub use self::template::{Part, Placeholder, Template};
 
 /// One segment as written in a file, or several joined by `/` for a node made by a fragment or an expansion.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -281,51 +285,6 @@ pub struct Expand {
 impl Expand {
     /// No file or item can use this id, since it is not a valid segment.
     pub const ITEM: &str = "_";
-}
-
-/// Text whose placeholders were found when it was loaded. It is never scanned again.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Template(pub Vec<Part>);
-
-impl Template {
-    pub fn literal(text: impl Into<String>) -> Self {
-        Self(vec![Part::Text(text.into())])
-    }
-
-    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.0.iter().filter_map(|part| if let Part::Value(placeholder) = part { Some(placeholder) } else { None })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Part {
-    Text(String),
-    Value(Placeholder),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Placeholder {
-    Input(String),
-    ArtifactPath(NodeId),
-    ArtifactText(NodeId),
-    Feedback(NodeId),
-    /// A field of an expansion's item. It occurs only in [`Expand::nodes`].
-    ItemField(String),
-}
-
-impl fmt::Display for Placeholder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Input(name) => write!(f, "{{{{ inputs.{name} }}}}"),
-            Self::ArtifactPath(id) => write!(f, "{{{{ artifacts.{id} }}}}"),
-            Self::ArtifactText(id) => write!(f, "{{{{ artifacts.{id} | inline }}}}"),
-            Self::Feedback(id) => write!(f, "{{{{ feedback.{id} }}}}"),
-            Self::ItemField(name) => write!(f, "{{{{ with.{name} }}}}"),
-        }
-    }
 }
 
 /// Declares a set of words that is spelled alike in files, the store, the schema and messages.
