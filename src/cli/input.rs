@@ -6,9 +6,12 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use crate::model::config::{Cap, Route};
 use crate::model::failure::failure;
+use crate::model::ids::RuntimeName;
 use crate::model::time::Span;
 
 /// Nothing that sw reads as an argument may be longer.
@@ -61,4 +64,25 @@ where
     T: strum::VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+#[derive(Args)]
+pub struct Engine {
+    /// The agent CLI, in place of the configured one
+    #[arg(long)]
+    runtime: Option<String>,
+    /// The model, in place of the configured one
+    #[arg(long)]
+    model: Option<String>,
+}
+
+impl Engine {
+    pub fn route(&self) -> Route {
+        Route { runtime: self.runtime.as_ref().map(RuntimeName::new), model: self.model.clone() }
+    }
+}
+
+/// The value of `--budget`, which is held to the config's rule.
+pub fn budget(usd: Option<f64>) -> Result<Option<f64>> {
+    Ok(usd.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0))
 }

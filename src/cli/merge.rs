@@ -11,10 +11,10 @@ use serde_json::json;
 
 use super::{Global, output};
 use crate::merge::requests::{self, Options, Selection, Wanted};
-use crate::merge::submit::{Report, submit};
+use crate::merge::submit::submit;
 use crate::merge::{preview, structural};
 use crate::model::ids::{Branch, TaskId};
-use crate::model::landing::{Landing, LandingState};
+use crate::model::landing::{Landing, LandingState, QueueEntry};
 use crate::model::text::list;
 use crate::project::{Project, caller};
 use crate::sys::git::Git;
@@ -132,10 +132,10 @@ fn land(global: &Global, project: &mut Project, wanted: &[Wanted], verb: &str) -
         news.for_each(|news| output::note(&news));
     })?;
     reports.extend(crate::forge::requests::merge(project, &by_pull)?);
-    let (landed, left): (Vec<&Report>, Vec<_>) =
+    let (landed, left): (Vec<&QueueEntry>, Vec<_>) =
         reports.iter().partition(|report| report.state == LandingState::Landed);
     global.print(&json!({"landings": reports}), |page| {
-        for Report { task, branch, target, tier, commit, reason, .. } in &landed {
+        for QueueEntry { task, branch, target, tier, commit, reason, .. } in &landed {
             let deed = commit
                 .as_ref()
                 .zip(*tier)
@@ -150,7 +150,7 @@ fn land(global: &Global, project: &mut Project, wanted: &[Wanted], verb: &str) -
             page.line("nothing is ready to land");
         }
     })?;
-    for Report { task, branch, state, reason, .. } in &left {
+    for QueueEntry { task, branch, state, reason, .. } in &left {
         output::fail(&anyhow!("{} is {state}: {}", label(*task, branch), reason.as_deref().unwrap_or_default()));
     }
     Ok(if left.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

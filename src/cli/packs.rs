@@ -7,8 +7,9 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::run::{self, Agents, Progress};
-use super::{Global, input};
+use super::Global;
+use super::input::{self, Engine};
+use super::run::{self, Progress};
 use crate::model::failure::failure;
 use crate::model::note::NoteId;
 use crate::panel::{pack, reply_of};
@@ -27,7 +28,7 @@ pub enum Command {
         /// What the domain is; - reads stdin
         description: String,
         #[command(flatten)]
-        agents: Agents,
+        agents: Engine,
     },
     /// Show the domain's notes that the pack lacks, or add those that you approve
     Feedback {

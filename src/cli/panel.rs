@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use super::run::{self, Agents, Progress};
-use super::{Global, input, output};
+use super::input::{self, Engine};
+use super::run::{self, Progress};
+use super::{Global, output};
 use crate::mail::send;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
@@ -49,7 +50,7 @@ pub struct Review {
     #[arg(long)]
     gate: bool,
     #[command(flatten)]
-    agents: Agents,
+    agents: Engine,
 }
 
 impl Review {

@@ -7,9 +7,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
+use super::Global;
+use super::input::{self, Engine};
 use super::output::{self, Page};
-use super::run::{self, Agents, Progress};
-use super::{Global, input};
+use super::run::{self, Progress};
 use crate::graph::draw;
 use crate::model::failure::failure;
 use crate::model::text::count;
@@ -33,7 +34,7 @@ pub struct Plan {
     #[arg(long, value_name = "COMMAND", requires = "run")]
     verify: Option<String>,
     #[command(flatten)]
-    agents: Agents,
+    engine: Engine,
 }
 
 pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
@@ -47,7 +48,7 @@ pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
     if let Some(folder) = args.out.as_deref().and_then(Path::parent).filter(|folder| *folder != Path::new("")) {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }
-    let started = plan::start(&mut project, &input::text(args.goal.clone())?, args.agents.route())?;
+    let started = plan::start(&mut project, &input::text(args.goal.clone())?, args.engine.route())?;
     let started = run::set_going(&project, started)?;
     let (id, planner) = (started.run, started.task.context("the planner has no task")?);
     if environment::get(environment::HEADLESS).is_some() {
@@ -96,7 +97,7 @@ fn command_for(file: &Path) -> String {
 fn run_each(global: &Global, project: &mut Project, files: &[PathBuf], args: &Plan) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     for (at, file) in files.iter().enumerate() {
-        let options = Options { verify: args.verify.clone(), route: args.agents.route(), ..Options::default() };
+        let options = Options { verify: args.verify.clone(), route: args.engine.route(), ..Options::default() };
         let id = run::begin(project, file, options)?.run;
         let mut verdict = run::follow(project, id, None, Progress::of(global))?;
         let later = &files[at + 1..];

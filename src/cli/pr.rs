@@ -4,11 +4,9 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::Global;
+use super::{Global, input};
 use crate::control;
 use crate::forge::requests;
-use crate::model::config::Route;
-use crate::model::ids::RuntimeName;
 use crate::sling::Wishes;
 
 #[derive(Subcommand)]
@@ -22,11 +20,8 @@ pub enum Command {
         /// The agent's name
         #[arg(long)]
         name: Option<String>,
-        /// The agent CLI, in place of the configured one
-        #[arg(long)]
-        runtime: Option<String>,
-        #[arg(long)]
-        model: Option<String>,
+        #[command(flatten)]
+        engine: input::Engine,
         /// Merge it when it is green, without `sw merge`
         #[arg(long)]
         land: bool,
@@ -70,20 +65,20 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
                 }
             })
         }
-        Command::Adopt { number, name, runtime, model, land } => {
-            let route = Route { runtime: runtime.map(RuntimeName::new), model };
+        Command::Adopt { number, name, engine, land } => {
+            let route = engine.route();
             let wishes = Wishes { name: name.map(|name| name.parse()).transpose()?, route, land, ..Wishes::default() };
             let slung = requests::adopt(&mut project, number, wishes)?;
             control::ensure_running(&project)?;
-            global.print(&slung, |page| _ = page.line(format!("{}: {} looks after #{number}", slung.task, slung.agent)))
+            global.say(&slung, format!("{}: {} looks after #{number}", slung.task, slung.agent))
         }
         Command::Retry { task } => {
             let task = requests::retry(&project, &task)?;
-            global.print(&json!({"task": task}), |page| _ = page.line(format!("{task} goes on")))
+            global.say(&json!({"task": task}), format!("{task} goes on"))
         }
         Command::Reply { comment, text, keep_open } => {
             requests::reply(&project, comment, &text, !keep_open)?;
-            global.print(&json!({"comment": comment}), |page| _ = page.line("the answer is posted after `sw done`"))
+            global.say(&json!({"comment": comment}), "the answer is posted after `sw done`")
         }
     }
 }

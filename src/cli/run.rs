@@ -8,14 +8,13 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
+use super::Global;
+use super::input::{self, Engine};
 use super::output::{self, Page, state_cell};
-use super::{Global, input};
 use crate::control;
-use crate::model::config::Route;
 use crate::model::event::EventKind;
 use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
-use crate::model::ids::RuntimeName;
 use crate::model::run::{Kind, RunId};
 use crate::model::task::TaskState;
 use crate::model::text::one_line;
@@ -50,23 +49,7 @@ pub struct Run {
     #[arg(long)]
     detach: bool,
     #[command(flatten)]
-    agents: Agents,
-}
-
-#[derive(Args)]
-pub struct Agents {
-    /// The agent CLI, in place of the configured one
-    #[arg(long)]
-    runtime: Option<String>,
-    /// The model, in place of the configured one
-    #[arg(long)]
-    model: Option<String>,
-}
-
-impl Agents {
-    pub fn route(&self) -> Route {
-        Route { runtime: self.runtime.as_ref().map(RuntimeName::new), model: self.model.clone() }
-    }
+    engine: Engine,
 }
 
 #[derive(Args)]
@@ -74,7 +57,7 @@ pub struct Discover {
     /// What you want to know, if not a general map
     question: Option<String>,
     #[command(flatten)]
-    agents: Agents,
+    engine: Engine,
 }
 
 fn binding(text: &str) -> Result<(String, String), String> {
@@ -91,7 +74,7 @@ pub fn run(global: &Global, args: Run) -> Result<ExitCode> {
         verify: args.verify,
         concurrency: args.concurrency,
         continue_on_fail: args.continue_on_fail,
-        route: args.agents.route(),
+        route: args.engine.route(),
         ..Options::default()
     };
     let started = begin(&mut project, &args.file, options)?;
@@ -108,7 +91,7 @@ pub fn run(global: &Global, args: Run) -> Result<ExitCode> {
 pub fn discover(global: &Global, args: Discover) -> Result<ExitCode> {
     let mut project = global.project()?;
     let inputs = args.question.into_iter().map(|question| ("task".to_owned(), question)).collect();
-    let options = Options { inputs, route: args.agents.route(), ..Options::default() };
+    let options = Options { inputs, route: args.engine.route(), ..Options::default() };
     let run = begin(&mut project, Path::new("discover"), options)?.run;
     let verdict = follow(&project, run, None, Progress::OnStderr)?;
     let last = project.store.nodes(run)?.pop().filter(|_| verdict == Verdict::Succeeded);

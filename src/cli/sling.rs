@@ -8,10 +8,10 @@ use serde_json::json;
 
 use super::{Global, input, output, workflow};
 use crate::control;
-use crate::model::config::{Cap, Complexity, Route};
+use crate::model::config::Complexity;
 use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
-use crate::model::ids::{Branch, Capability, RuntimeName};
+use crate::model::ids::{Branch, Capability};
 use crate::model::scope::Scope;
 use crate::project::caller;
 use crate::sling::{self, Subject, Wishes, task};
@@ -35,11 +35,8 @@ pub struct Sling {
     /// The agent's name; its branch is sw/NAME
     #[arg(long)]
     name: Option<String>,
-    /// The agent CLI, in place of the configured one
-    #[arg(long)]
-    runtime: Option<String>,
-    #[arg(long)]
-    model: Option<String>,
+    #[command(flatten)]
+    engine: input::Engine,
     /// Chooses the runtime and model from the config's `routing`
     #[arg(long, value_name = "1|2|3")]
     complexity: Option<Complexity>,
@@ -90,7 +87,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     let wishes = Wishes {
         capability: args.capability.map(Capability::new),
         name: args.name.map(|name| name.parse()).transpose()?,
-        route: Route { runtime: args.runtime.map(RuntimeName::new), model: args.model },
+        route: args.engine.route(),
         complexity: args.complexity,
         files: Scope::new(&args.files)?,
         after,
@@ -100,7 +97,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         land: args.land,
         tmux: args.tmux,
         via: args.pr.then_some(Via::Pr).or(args.no_pr.then_some(Via::Queue)),
-        budget_usd: args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0),
+        budget_usd: input::budget(args.budget)?,
         ..Wishes::default()
     };
     let by = caller::agent(store)?;

@@ -4,10 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::Global;
 use super::status::OneTask;
+use super::{Global, input};
 use crate::control;
-use crate::model::config::Cap;
 use crate::model::text::list;
 use crate::sling::task;
 use crate::team::{resume, stop};
@@ -36,9 +35,9 @@ pub fn stop(global: &Global, args: &OneTask) -> Result<()> {
 pub fn resume(global: &Global, args: &Resume) -> Result<()> {
     let mut project = global.project()?;
     let named = task::resolve_all(&project.store, &args.tasks)?;
-    let budget_usd = args.budget.map(Cap::try_from).transpose().map_err(anyhow::Error::msg)?.map(|cap| cap.0);
+    let budget_usd = input::budget(args.budget)?;
     let resumed = resume::resume(&mut project, &named, budget_usd)?;
-    let is_landing = project.store.queue()?.iter().any(|landing| landing.state.is_moving());
+    let is_landing = project.store.queue_is_moving()?;
     if is_landing || !project.store.live_agents()?.is_empty() {
         control::ensure_running(&project)?;
     }

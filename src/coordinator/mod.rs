@@ -2,8 +2,8 @@
 //! Every effect can be repeated, so starting up and recovering from a crash are the same path.
 
 mod announce;
+mod background;
 mod janitor;
-mod outpost;
 mod runners;
 pub mod stop;
 
@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use self::background::Service;
 use self::runners::Runners;
 use crate::control::{self, Exit};
 use crate::mail::relay;
@@ -38,10 +39,12 @@ struct Coordinator {
     latch: Latch,
     bell: Listener,
     runners: Runners,
-    janitor: janitor::Janitor,
+    janitor: Service,
+    /// The day on which the janitor was last woken for old records.
+    day: String,
     queue: JoinHandle<()>,
-    forge: outpost::Outpost,
-    tracker: outpost::Outpost,
+    forge: Service,
+    tracker: Service,
     awake: Option<KeepAwake>,
     has_worked: bool,
 }
@@ -62,10 +65,11 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
     })?;
     let (waker, watched_latch) = (bell.waker(), latch.clone());
     std::thread::spawn(move || (watched_latch.wait(None, None), waker.wake()));
-    let janitor = janitor::Janitor::start(&project, &latch);
-    let queue = background(&project, &latch, crate::merge::serve);
-    let forge = outpost::Outpost::start(&project, &latch, crate::forge::serve);
-    let tracker = outpost::Outpost::start(&project, &latch, crate::tracker::serve);
+    let janitor = Service::start(&project, &latch, janitor::serve);
+    let queue = background::spawn(&project, &latch, crate::merge::serve);
+    let forge = Service::start(&project, &latch, |project, latch, calls| crate::forge::serve(&project, latch, calls));
+    let tracker =
+        Service::start(&project, &latch, |project, latch, calls| crate::tracker::serve(&project, latch, calls));
     let runners = Runners::new(&project, bell.waker())?;
     let mut coordinator = Coordinator {
         project: project.relaxed()?,
@@ -73,6 +77,7 @@ pub fn run(project: Project, lock: Lock, exit_when_done: bool, ready: impl FnOnc
         bell,
         runners,
         janitor,
+        day: Moment::now().day(),
         queue,
         forge,
         tracker,
@@ -113,7 +118,7 @@ impl Coordinator {
         let dispatch = if has_room { Dispatch::Allowed } else { Dispatch::Withheld };
         let rest = step::advance(project, dispatch, |turn, lock| self.runners.start(&turn, lock))?;
         self.runners.watch(rest.snapshot.entries.iter().filter_map(|entry| entry.turn.as_ref()));
-        if !rest.snapshot.tidying.is_empty() || self.janitor.is_due() {
+        if !rest.snapshot.tidying.is_empty() || janitor::is_new_day(&mut self.day) {
             self.janitor.wake();
         }
         self.bell.overhear(projects::bells_that_matter(project, &rest.snapshot, &awaited)?);
@@ -142,7 +147,7 @@ impl Coordinator {
     fn is_finished(&self) -> Result<bool> {
         let store = &self.project.store;
         store.read(|| {
-            let queue_is_still = store.queue()?.iter().all(|landing| !landing.state.is_moving());
+            let queue_is_still = !store.queue_is_moving()?;
             let snapshot = step::snapshot(&self.project)?;
             let all_ended = snapshot.entries.iter().all(|entry| !entry.agent.state.is_open());
             let is_at_rest = crate::schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
@@ -157,30 +162,11 @@ impl Coordinator {
     fn shut_down(self, exit: Exit) -> Result<()> {
         Latch::set_at(&control::latch_path(&self.project));
         control::record_exit(&self.project, exit)?;
-        if self.queue.join().is_err() {
-            tracing::error!("the merge queue panicked");
-        }
+        background::join(self.queue);
         self.forge.finish();
         self.tracker.finish();
         stop::suspend_workers(&self.project)?;
         self.janitor.finish();
         Ok(())
     }
-}
-
-/// Runs slow work on a thread with a connection of its own, and again after a pause whenever it fails.
-fn background(
-    project: &Project,
-    latch: &Latch,
-    mut work: impl FnMut(Project, &Latch) -> Result<()> + Send + 'static,
-) -> JoinHandle<()> {
-    let (common_dir, latch) = (project.common_dir().to_owned(), latch.clone());
-    std::thread::spawn(move || {
-        while let Err(error) = Project::find(Some(&common_dir)).and_then(|project| work(project, &latch)) {
-            tracing::error!("{error:#}");
-            if latch.wait(None, Some(std::time::Instant::now() + RETRY_AFTER)).unwrap_or(true) {
-                break;
-            }
-        }
-    })
 }

@@ -9,13 +9,12 @@ use crate::github::remote::Remote;
 use crate::github::report::State;
 use crate::github::{GitHub, Summary};
 use crate::merge::requests::Wanted;
-use crate::merge::submit::Report;
 use crate::model::agent::{Agent, Cause, Work};
 use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::graph::Via;
 use crate::model::ids::{CommitId, TaskId, Token};
-use crate::model::landing::{LandingState, Request};
+use crate::model::landing::{LandingState, QueueEntry, Request};
 use crate::model::pull::{Answer, Pull};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
@@ -69,7 +68,7 @@ pub fn approve(store: &Store, requests: &[Request]) -> Result<()> {
 }
 
 /// Approves each, and returns when each has merged or waits for somebody.
-pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<Report>> {
+pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<QueueEntry>> {
     let store = &project.store;
     let tasks: Vec<(TaskId, &Request)> = requests.iter().filter_map(|request| Some((request.task?, request))).collect();
     if tasks.is_empty() {
@@ -88,7 +87,7 @@ pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<Report>> {
     let report = |(task, request): &(TaskId, &Request)| {
         let agent = store.agent(*task)?;
         let landing = store.last_landed_of(*task)?.filter(|_| agent.state == TaskState::Landed);
-        Ok(landing.map(Report::from).unwrap_or_else(|| Report {
+        Ok(landing.map(QueueEntry::from).unwrap_or_else(|| QueueEntry {
             task: Some(*task),
             branch: request.branch.clone(),
             target: request.target.clone(),

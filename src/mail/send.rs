@@ -217,7 +217,7 @@ fn require_reachable(store: &Store, agent: &Agent, letter: &Letter) -> Result<()
     if state.is_open() || agent.orders.access == Access::Resident {
         return Ok(());
     }
-    let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+    let parent = store.parent_agent(agent.parent)?;
     let is_from_parent = parent.is_some_and(|parent| parent.name == letter.from);
     let hint = match state {
         TaskState::Done if letter.from.is_human() => return Ok(()),

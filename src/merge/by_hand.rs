@@ -117,7 +117,7 @@ pub fn release_worktrees(project: &Project, latch: &Latch) -> Result<()> {
         if store.queue()?.iter().any(|landing| landing.course.hold == Some(Hold::Conflict(slot))) {
             continue;
         }
-        let config = project.checkout().and_then(|checkout| config::load(&checkout)).unwrap_or_default();
+        let config = project.checkout().map(|checkout| config::load_or_default(&checkout)).unwrap_or_default();
         let worktree = Worktree::new(project, &config, slot)?;
         let empty = || -> Result<String> {
             let snapshot = saved::snapshot(&worktree, None, "the worktree of a conflict")?;

@@ -148,7 +148,7 @@ impl Chain<'_> {
     fn is_for_a_lead(&self, request: &Request) -> Result<bool> {
         let store = &self.queue.project.store;
         let parent = request.task.map(|task| store.task(task)).transpose()?.and_then(|task| task.parent);
-        let lead = parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+        let lead = store.parent_agent(parent)?;
         Ok(lead.is_some_and(|lead| lead.branch() == request.target))
     }
 }

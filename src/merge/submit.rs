@@ -1,38 +1,18 @@
 //! A person's `sw merge` or `sw undo`: puts requests in the queue, and waits for what becomes of them.
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::by_hand::{self, Progress};
 use super::requests::Wanted;
 use super::verdict;
 use crate::control::{self, watch};
-use crate::model::ids::{Branch, CommitId, LandingId, TaskId};
-use crate::model::landing::{Hold, Landing, LandingState, Request, Tier};
+use crate::model::ids::LandingId;
+use crate::model::landing::{Hold, Landing, LandingState, QueueEntry, Request};
 use crate::project::Project;
 use crate::store::{Bell, Store, Tx};
 
-#[derive(Debug, Serialize)]
-pub struct Report {
-    pub task: Option<TaskId>,
-    pub branch: Branch,
-    pub target: Branch,
-    pub state: LandingState,
-    pub tier: Option<Tier>,
-    pub commit: Option<CommitId>,
-    pub reason: Option<String>,
-}
-
-impl From<Landing> for Report {
-    fn from(
-        Landing { request: Request { task, branch, target, .. }, state, tier, commit, reason, .. }: Landing,
-    ) -> Self {
-        Self { task, branch, target, state, tier, commit, reason }
-    }
-}
-
 /// Returns when each has landed, is held or has been refused. `on_change` is given the entries at every look.
-pub fn submit(project: &mut Project, wanted: &[Wanted], on_change: impl FnMut(&[Landing])) -> Result<Vec<Report>> {
+pub fn submit(project: &mut Project, wanted: &[Wanted], on_change: impl FnMut(&[Landing])) -> Result<Vec<QueueEntry>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
@@ -56,7 +36,7 @@ pub fn enqueue(project: &Project, wanted: &[Wanted]) -> Result<Vec<LandingId>> {
 }
 
 /// Returns when none of the entries is moving.
-pub fn follow(project: &Project, ids: &[LandingId], mut on_change: impl FnMut(&[Landing])) -> Result<Vec<Report>> {
+pub fn follow(project: &Project, ids: &[LandingId], mut on_change: impl FnMut(&[Landing])) -> Result<Vec<QueueEntry>> {
     let store = &project.store;
     let look = || store.read(|| ids.iter().map(|id| store.landing(*id)).collect::<Result<Vec<_>>>());
     let is_moving = |landings: &[Landing]| landings.iter().any(|landing| landing.state.is_moving());
@@ -68,7 +48,7 @@ pub fn follow(project: &Project, ids: &[LandingId], mut on_change: impl FnMut(&[
         on_change(&landings);
         Ok((!is_moving(&landings)).then_some(landings))
     })?;
-    Ok(finished.into_iter().flatten().map(Report::from).collect())
+    Ok(finished.into_iter().flatten().map(QueueEntry::from).collect())
 }
 
 /// The held entry that the request asks for again.

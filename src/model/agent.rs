@@ -13,6 +13,9 @@ use super::task::TaskState;
 use super::time::Moment;
 use super::turn::Interrupt;
 
+/// The most bytes of a summary, a reason or a checkpoint.
+pub const SUMMARY_LIMIT: usize = 1 << 16;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Agent {
     pub task: TaskId,
@@ -57,6 +60,29 @@ pub struct Orders {
     /// The tasks of other repositories that have yet to land before it starts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub awaits: Vec<super::elsewhere::Awaited>,
+}
+
+impl Orders {
+    /// Orders with none of the options.
+    pub fn new(capability: Capability, access: Access, engine: Engine, target: Branch, checkout: Checkout) -> Self {
+        Self {
+            capability,
+            access,
+            complexity: None,
+            asked: Route::default(),
+            engine,
+            fallback: None,
+            files: Scope::default(),
+            target,
+            checkout,
+            land: false,
+            depth: 0,
+            budget_usd: None,
+            resolves: None,
+            pull: None,
+            awaits: Vec::new(),
+        }
+    }
 }
 
 /// An agent CLI and the model that it is asked for.
@@ -145,6 +171,25 @@ pub struct Work {
 }
 
 impl Agent {
+    /// One that waits for its first turn.
+    pub fn new(task: TaskId, name: AgentName, title: String, orders: Orders) -> Self {
+        let progress = Progress { next: Some(Cause::Start), ..Progress::default() };
+        let state = TaskState::Pending;
+        Self {
+            task,
+            name,
+            title,
+            parent: None,
+            state,
+            reason: None,
+            settled: true,
+            slot: None,
+            orders,
+            progress,
+            node: None,
+        }
+    }
+
     pub fn branch(&self) -> Branch {
         self.lane().map_or_else(|| self.name.branch(), |lane| lane.branch.clone())
     }
@@ -280,5 +325,3 @@ impl Agent {
         std::iter::once(&self.orders.engine).chain(&self.orders.fallback).find(|engine| !is_paused(&engine.runtime))
     }
 }
-
-pub const SUMMARY_LIMIT: usize = 1 << 16;

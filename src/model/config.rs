@@ -132,6 +132,12 @@ impl TryFrom<String> for Complexity {
     }
 }
 
+impl From<super::graph::Complexity> for Complexity {
+    fn from(level: super::graph::Complexity) -> Self {
+        Self(level as u8)
+    }
+}
+
 impl From<Complexity> for String {
     fn from(complexity: Complexity) -> Self {
         complexity.0.to_string()

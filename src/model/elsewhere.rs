@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::config::Cap;
-use super::ids::TaskId;
+use super::ids::{RunId, TaskId};
 
 /// The `all_projects` section of the user's own config.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,6 +35,5 @@ impl Awaited {
 
 /// The two parts of `repo:name`. `r-3:name` is a node of a run.
 pub fn split(reference: &str) -> Option<(&str, &str)> {
-    let is_run = |project: &str| project.strip_prefix("r-").is_some_and(|number| number.parse::<u32>().is_ok());
-    reference.split_once(':').filter(|(project, _)| !is_run(project))
+    reference.split_once(':').filter(|(project, _)| project.parse::<RunId>().is_err())
 }

@@ -59,6 +59,43 @@ macro_rules! named {
     };
 }
 
+macro_rules! prefixed {
+    ($name:ident, $prefix:literal, $noun:literal) => {
+        #[doc = concat!("Written `", $prefix, "12`.")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(into = "String", try_from = "String")]
+        pub struct $name(pub i64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{}{}", $prefix, self.0))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = anyhow::Error;
+            fn from_str(text: &str) -> anyhow::Result<Self> {
+                let number = text.strip_prefix($prefix).and_then(|digits| digits.parse::<u32>().ok());
+                let malformed = || anyhow::anyhow!("`{text}` is not a {} id, such as {}12", $noun, $prefix);
+                number.map(|n| Self(n.into())).ok_or_else(malformed)
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(id: $name) -> Self {
+                id.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = anyhow::Error;
+            fn try_from(text: String) -> anyhow::Result<Self> {
+                text.parse()
+            }
+        }
+    };
+}
+
 numbered!(EventId);
 numbered!(LandingId);
 numbered!(MessageId);
@@ -92,37 +129,8 @@ named!(
 );
 named!(TreeId);
 
-/// Written `t-12`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct TaskId(pub i64);
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("t-{}", self.0))
-    }
-}
-
-impl FromStr for TaskId {
-    type Err = anyhow::Error;
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        let number = text.strip_prefix("t-").and_then(|digits| digits.parse::<u32>().ok());
-        number.map(|n| Self(n.into())).ok_or_else(|| anyhow::anyhow!("`{text}` is not a task id, such as t-12"))
-    }
-}
-
-impl From<TaskId> for String {
-    fn from(id: TaskId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for TaskId {
-    type Error = anyhow::Error;
-    fn try_from(text: String) -> anyhow::Result<Self> {
-        text.parse()
-    }
-}
+prefixed!(RunId, "r-", "run");
+prefixed!(TaskId, "t-", "task");
 
 impl AgentName {
     const MAX_LENGTH: usize = 64;

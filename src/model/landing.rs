@@ -241,3 +241,21 @@ pub struct Intent {
     /// Marks the git processes that make the move.
     pub token: Token,
 }
+
+/// An entry as commands and views show it.
+#[derive(Debug, Serialize)]
+pub struct QueueEntry {
+    pub branch: Branch,
+    pub state: LandingState,
+    pub tier: Option<Tier>,
+    pub task: Option<TaskId>,
+    pub target: Branch,
+    pub reason: Option<String>,
+    pub commit: Option<CommitId>,
+}
+
+impl From<Landing> for QueueEntry {
+    fn from(Landing { request, state, tier, reason, commit, .. }: Landing) -> Self {
+        Self { branch: request.branch, state, tier, task: request.task, target: request.target, reason, commit }
+    }
+}

@@ -1,50 +1,17 @@
 //! A run of a graph, and what makes a task one of its nodes.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
 use super::agent::{self, Agent, Progress, Work};
 use super::config::{Checkout, Route};
 use super::graph::{Cause, Graph, Node, NodeId, Retry};
+pub use super::ids::RunId;
 use super::ids::{Branch, CommitId};
 use super::task::TaskState;
 use super::time::Moment;
-
-/// Written `r-3`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct RunId(pub i64);
-
-impl fmt::Display for RunId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("r-{}", self.0))
-    }
-}
-
-impl FromStr for RunId {
-    type Err = anyhow::Error;
-    fn from_str(text: &str) -> anyhow::Result<Self> {
-        let number = text.strip_prefix("r-").and_then(|digits| digits.parse::<u32>().ok());
-        number.map(|n| Self(n.into())).ok_or_else(|| anyhow::anyhow!("`{text}` is not a run id, such as r-3"))
-    }
-}
-
-impl From<RunId> for String {
-    fn from(id: RunId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for RunId {
-    type Error = anyhow::Error;
-    fn try_from(text: String) -> anyhow::Result<Self> {
-        text.parse()
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Run {

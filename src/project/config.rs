@@ -40,6 +40,11 @@ pub fn load(checkout: &Checkout) -> Result<Config> {
     }
 }
 
+/// For work that must go on although the file is broken, such as saving a worktree. The task's next turn reports that.
+pub fn load_or_default(checkout: &Checkout) -> Config {
+    load(checkout).unwrap_or_default()
+}
+
 fn require_no_shared_limits(path: &Path, text: &str) -> Result<()> {
     if yaml::parse::<Value>(path, text)?.is_none_or(|written| written.get("all_projects").is_none()) {
         return Ok(());

@@ -28,7 +28,7 @@ pub fn range(project: &Project, agent: &Agent) -> Result<(CommitId, CommitId)> {
     if let (Some(base), Some(work)) = (&agent.progress.base, &agent.progress.work) {
         return Ok((base.clone(), work.tip.clone()));
     }
-    let (git, config) = (project.git(), config::load(&agent.orders.checkout).unwrap_or_default());
+    let (git, config) = (project.git(), config::load_or_default(&agent.orders.checkout));
     let worktree = agent.slot.map(|slot| Worktree::new(project, &config, slot)).transpose()?;
     let tip = match worktree.filter(|worktree| agent.progress.base.is_some() && worktree.exists()) {
         Some(worktree) => Some(saved::snapshot(&worktree, None, "uncommitted changes")?),

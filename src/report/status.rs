@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::attention::{self, Need};
 use crate::control::{self, Running};
 use crate::model::agent::{Agent, Work};
-use crate::model::ids::{AgentName, Branch, Capability, CommitId, RuntimeName, TaskId, TmuxSession};
-use crate::model::landing::{Landing, LandingState, Tier};
+use crate::model::ids::{AgentName, Branch, Capability, RuntimeName, TaskId, TmuxSession};
+use crate::model::landing::QueueEntry;
 use crate::model::run::Document;
 use crate::model::scope::Scope;
 use crate::model::task::{Tally, Task, TaskState};
@@ -47,23 +47,6 @@ pub struct AgentStatus {
     pub model: Option<String>,
     pub restarts: u32,
     pub ready_to_land: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct QueueEntry {
-    pub branch: Branch,
-    pub state: LandingState,
-    pub tier: Option<Tier>,
-    pub task: Option<TaskId>,
-    pub target: Branch,
-    pub reason: Option<String>,
-    pub commit: Option<CommitId>,
-}
-
-impl From<Landing> for QueueEntry {
-    fn from(Landing { request, state, tier, reason, commit, .. }: Landing) -> Self {
-        Self { branch: request.branch, state, tier, task: request.task, target: request.target, reason, commit }
-    }
 }
 
 fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result<AgentStatus> {

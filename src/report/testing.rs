@@ -59,40 +59,14 @@ impl Swarm {
     }
 
     pub fn agent_for(&self, task: NewTask, name: &str, state: TaskState) -> TaskId {
-        let orders = Orders {
-            capability: Capability::new("builder"),
-            access: Access::Write,
-            complexity: None,
-            asked: Default::default(),
-            engine: Engine { runtime: RuntimeName::new("claude"), model: None },
-            fallback: None,
-            files: Default::default(),
-            target: Branch::new("trunk"),
-            checkout: Checkout { path: self.git.dir().to_owned(), configured: false },
-            land: false,
-            depth: 0,
-            budget_usd: None,
-            resolves: None,
-            pull: None,
-            awaits: Vec::new(),
-        };
+        let engine = Engine { runtime: RuntimeName::new("claude"), model: None };
+        let checkout = Checkout { path: self.git.dir().to_owned(), configured: false };
+        let orders = Orders::new(Capability::new("builder"), Access::Write, engine, Branch::new("trunk"), checkout);
         let (title, parent, name) = (format!("the task of {name}"), task.parent, AgentName::new(name));
         let progress = Progress { listening: true, ..Progress::default() };
         let added = self.store().write(|tx| {
             let task = tx.add_task(&NewTask { title: title.clone(), ..task })?;
-            let agent = Agent {
-                task,
-                name,
-                title,
-                parent,
-                state,
-                reason: None,
-                settled: true,
-                slot: None,
-                orders,
-                progress,
-                node: None,
-            };
+            let agent = Agent { parent, state, progress, ..Agent::new(task, name, title, orders) };
             tx.save(&agent).map(|()| task)
         });
         added.unwrap()

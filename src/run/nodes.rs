@@ -8,7 +8,7 @@ use super::orders::kind_of;
 use super::rounds::member_of;
 use crate::graph::edges::Edges;
 use crate::graph::expand::{self, BadList};
-use crate::model::agent::{Agent, Cause, Orders, Progress};
+use crate::model::agent::{Agent, Orders};
 use crate::model::graph::{self, Graph, Node, NodeId, NodeType, OnFail, Place, Step, Via};
 use crate::model::ids::{AgentName, TaskId};
 use crate::model::run::{Course, Landing, Lane, Member, Repeat, Run, RunId, Spec};
@@ -26,8 +26,7 @@ pub struct Inputs<'a> {
 }
 
 pub fn taken_names(git: &Git) -> Result<HashSet<String>> {
-    let names = git.cmd(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/sw/"]).text()?;
-    Ok(names.lines().map(str::to_lowercase).collect())
+    Ok(git.agent_branches()?.iter().map(|name| name.to_lowercase()).collect())
 }
 
 /// The run's graph as it is now.
@@ -81,19 +80,8 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
         let land = member.landing == Some(Landing::Queue { auto: Some(true) });
         let pull = pull_terms(run, nodes, node, &member);
         tx.add_node(task, &member, &spec(at))?;
-        tx.save(&Agent {
-            task,
-            name,
-            title: title_of(run, node),
-            parent: None,
-            state: TaskState::Pending,
-            reason: None,
-            settled: true,
-            slot,
-            orders: Orders { land, pull, ..(inputs.orders)(node)? },
-            progress: Progress { next: Some(Cause::Start), ..Progress::default() },
-            node: Some(Box::new(member)),
-        })?;
+        let orders = Orders { land, pull, ..(inputs.orders)(node)? };
+        tx.save(&Agent { slot, node: Some(Box::new(member)), ..Agent::new(task, name, title_of(run, node), orders) })?;
     }
     for (at, node) in nodes.iter().enumerate() {
         match known.get(&node.id) {

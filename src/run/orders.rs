@@ -11,7 +11,6 @@ use crate::model::graph::{self, Handoff, Node, NodeId, Step};
 use crate::model::ids::{Capability, RuntimeName};
 use crate::model::role::Access;
 use crate::model::run::{Kind, Terms};
-use crate::model::scope::Scope;
 use crate::project::roles;
 use crate::runtime::{self, Grants, Runtime, credentials};
 
@@ -41,23 +40,11 @@ impl<'a> NodeOrders<'a> {
 
     pub fn orders(&mut self, node: &Node) -> Result<Orders> {
         let kind = kind_of(node);
-        let mut orders = Orders {
-            capability: Capability::new(kind.to_string()),
-            access: if kind == Kind::Land { Access::Write } else { Access::ReadOnly },
-            complexity: None,
-            asked: Route::default(),
-            engine: Engine { runtime: RuntimeName::new(NO_AGENT), model: None },
-            fallback: None,
-            files: Scope::default(),
-            target: self.terms.target.clone(),
-            checkout: self.terms.checkout.clone(),
-            land: false,
-            depth: 0,
-            budget_usd: None,
-            resolves: None,
-            pull: None,
-            awaits: Vec::new(),
-        };
+        let access = if kind == Kind::Land { Access::Write } else { Access::ReadOnly };
+        let engine = Engine { runtime: RuntimeName::new(NO_AGENT), model: None };
+        let Terms { target, checkout, .. } = self.terms;
+        let mut orders =
+            Orders::new(Capability::new(kind.to_string()), access, engine, target.clone(), checkout.clone());
         let Some(agent) = node.agent() else { return Ok(orders) };
         if let Some(name) = &agent.capability {
             orders.capability = Capability::new(name);
@@ -65,8 +52,7 @@ impl<'a> NodeOrders<'a> {
         } else if agent.writes {
             orders.access = Access::Write;
         }
-        let level = agent.complexity.map(|complexity| (complexity as u8).to_string().parse());
-        orders.complexity = level.transpose().map_err(anyhow::Error::msg)?;
+        orders.complexity = agent.complexity.map(Into::into);
         let of_run = if agent.runtime.is_some() { Route::default() } else { self.terms.route.clone() };
         orders.asked = Route {
             runtime: agent.runtime.as_ref().map(RuntimeName::new).or(of_run.runtime),

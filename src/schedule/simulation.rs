@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::model::agent::{Cause, Orders, Progress};
-use crate::model::config::{Checkout, Route};
+use crate::model::agent::Orders;
+use crate::model::config::Checkout;
 use crate::model::ids::{AgentName, Branch, Capability, CommitId, Token};
 use crate::model::role::Access;
 use crate::model::scope::Scope;
@@ -28,34 +28,13 @@ struct World {
 
 fn new_agent(index: usize, file: Option<u8>) -> Agent {
     let files: Vec<String> = file.iter().map(u8::to_string).collect();
+    let engine = Engine { runtime: RuntimeName::new("any"), model: None };
+    let checkout = Checkout { path: "/".into(), configured: false };
+    let mut orders = Orders::new(Capability::new("builder"), Access::Write, engine, Branch::new("trunk"), checkout);
+    orders.files = Scope::new(&files).unwrap();
     Agent {
-        task: TaskId(index as i64),
-        name: AgentName::new(format!("a{index}")),
-        title: String::new(),
-        parent: None,
-        state: TaskState::Pending,
-        reason: None,
         settled: false,
-        slot: None,
-        orders: Orders {
-            capability: Capability::new("builder"),
-            access: Access::Write,
-            complexity: None,
-            asked: Route::default(),
-            engine: Engine { runtime: RuntimeName::new("any"), model: None },
-            fallback: None,
-            files: Scope::new(&files).unwrap(),
-            target: Branch::new("trunk"),
-            checkout: Checkout { path: "/".into(), configured: false },
-            land: false,
-            depth: 0,
-            budget_usd: None,
-            resolves: None,
-            pull: None,
-            awaits: Vec::new(),
-        },
-        progress: Progress { next: Some(Cause::Start), ..Progress::default() },
-        node: None,
+        ..Agent::new(TaskId(index as i64), AgentName::new(format!("a{index}")), String::new(), orders)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::store::{Store, Tx};
 
 /// Makes room for one more unfinished child. A parent that had said it was done must say so again.
 pub(super) fn admit_child(tx: &Tx, parent: Option<TaskId>, max_children: u32) -> Result<()> {
-    let Some(mut parent) = parent.map(|parent| tx.agent_if_slung(parent)).transpose()?.flatten() else {
+    let Some(mut parent) = tx.parent_agent(parent)? else {
         return Ok(());
     };
     let name = &parent.name;

@@ -12,9 +12,8 @@ use serde::Serialize;
 
 use self::again::again::{again, already_slung, extend_body};
 use self::name::take_name;
-pub use self::orders::prepare;
 use self::task::require_no_cycle;
-use crate::model::agent::{Agent, Cause, Orders, Progress};
+use crate::model::agent::{Agent, Orders};
 use crate::model::config::{Checkout, Complexity, Route};
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, Branch, Capability, LandingId, TaskId};
@@ -23,6 +22,8 @@ use crate::model::task::{NewTask, TaskState};
 use crate::model::text::list;
 use crate::project::{Project, roles};
 use crate::store::{Store, Tx};
+
+pub use self::orders::prepare;
 
 pub use self::name::require_free_name;
 
@@ -167,21 +168,8 @@ impl Prepared {
             }
         };
         let name = take_name(project, tx, task, self.wishes.name.as_ref(), &self.orders.capability)?;
-        let progress = Progress { next: Some(Cause::Start), attached: self.wishes.tmux, ..Progress::default() };
-        let (title, orders) = (tx.task(task)?.title, self.orders.clone());
-        let agent = Agent {
-            task,
-            name,
-            title,
-            parent: *parent,
-            state: TaskState::Pending,
-            reason: None,
-            settled: true,
-            slot: None,
-            orders,
-            progress,
-            node: None,
-        };
+        let mut agent = Agent::new(task, name, tx.task(task)?.title, self.orders.clone());
+        (agent.parent, agent.progress.attached) = (*parent, self.wishes.tmux);
         tx.save(&agent)?;
         if former_group != *parent {
             [former_group, *parent].into_iter().try_for_each(|group| tx.refresh_group(group))?;

@@ -32,7 +32,7 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
     if control::running(project).is_none() {
         project.git().require_supported_version()?;
     }
-    let parent = wishes.parent.map(|parent| project.store.agent_if_slung(parent)).transpose()?.flatten();
+    let parent = project.store.parent_agent(wishes.parent)?;
     let parent = parent.as_ref();
     let inherited = wishes.checkout.clone().or(parent.map(|parent| parent.orders.checkout.clone()));
     let checkout = inherited.map_or_else(|| project.checkout(), Ok)?;

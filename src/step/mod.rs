@@ -13,7 +13,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::model::agent::{Agent, Cause};
-use crate::model::config::{Checkout, Config};
+use crate::model::config::Checkout;
 use crate::model::ids::TaskId;
 use crate::model::message::Question;
 use crate::model::pull::Pull;
@@ -56,7 +56,7 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
         let (version, seen) = store.read(|| Ok((store.version_seen()?, snapshot(project)?)))?;
         let plan = decide(&seen, dispatch);
         if plan.is_empty() {
-            let queue_is_moving = store.queue()?.iter().any(|landing| landing.state.is_moving());
+            let queue_is_moving = store.queue_is_moving()?;
             return Ok(Rest { snapshot: seen, deadline: plan.deadline, queue_is_moving });
         }
         let alone = limits::applies(&seen).then(limits::take_turn).transpose()?;
@@ -94,9 +94,7 @@ pub fn keep_books(project: &Project) -> Result<()> {
 }
 
 pub fn snapshot(project: &Project) -> Result<Snapshot> {
-    // A config that cannot be read is reported by the task's runner.
-    let mut snapshot =
-        gather(&project.store, |checkout| Limits::from(&config::load(checkout).unwrap_or_else(|_| Config::default())))?;
+    let mut snapshot = gather(&project.store, |checkout| Limits::from(&config::load_or_default(checkout)))?;
     if limits::applies(&snapshot) {
         snapshot.workers_elsewhere = limits::workers_elsewhere(project)?;
     }
@@ -139,7 +137,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
             let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
             let earlier_work =
                 if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
-            let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+            let parent = store.parent_agent(agent.parent)?;
             entries.push(Entry {
                 limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(&limits_of),
                 waits_for_parents: may_start && store.waits_for_parents(agent.task)?,

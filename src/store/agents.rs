@@ -49,6 +49,11 @@ impl Store {
         self.row(&format!("{SELECT} WHERE id = ? AND agent IS NOT NULL"), [task], read)
     }
 
+    /// The agent of a task's parent. A group has none.
+    pub fn parent_agent(&self, parent: Option<TaskId>) -> Result<Option<Agent>> {
+        parent.map_or(Ok(None), |parent| self.agent_if_slung(parent))
+    }
+
     pub fn agent(&self, task: TaskId) -> Result<Agent> {
         self.agent_if_slung(task)?
             .ok_or_else(|| failure(format!("{task} has no agent yet"), format!("`sw sling {task}` gives it one")))

@@ -36,6 +36,11 @@ impl Store {
         self.rows(&format!("{SELECT} WHERE {IS_IN_QUEUE} ORDER BY id"), [], read)
     }
 
+    /// Whether the queue will take any entry further unaided.
+    pub fn queue_is_moving(&self) -> Result<bool> {
+        Ok(self.queue()?.iter().any(|landing| landing.state.is_moving()))
+    }
+
     pub fn newest_landing(&self) -> Result<Option<LandingId>> {
         self.row("SELECT id FROM landings ORDER BY id DESC LIMIT 1", [], |row| row.get(0))
     }

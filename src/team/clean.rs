@@ -1,5 +1,6 @@
 //! Removing worktrees and branches. Only what has landed or been saved is removed.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -49,10 +50,6 @@ pub(super) fn own_latch(project: &Project) -> Result<Latch> {
     Ok(latch)
 }
 
-pub fn config_of(agent: &Agent) -> Config {
-    config::load(&agent.orders.checkout).unwrap_or_default()
-}
-
 pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
     caller::require_person("clean")?;
     let mut report = Cleaned::default();
@@ -60,8 +57,7 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
         return Ok(report);
     }
     let (store, latch) = (&project.store, own_latch(project)?);
-    let branches = project.git().cmd(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/sw/"]).text()?;
-    let branches: std::collections::HashSet<&str> = branches.lines().collect();
+    let branches: HashSet<String> = project.git().agent_branches()?.into_iter().collect();
     let mut emptied = Vec::new();
     for agent in store.agents()?.into_iter().take_while(|_| !latch.is_set()) {
         let left_behind = [SlotState::Returned, SlotState::Stuck]
@@ -134,7 +130,7 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
     if let Some(checkout) = project.user_checkouts()?.iter().find(|checkout| checkout.branch == Some(agent.branch())) {
         return Ok(Some(format!("its branch is checked out in {}", checkout.path.display())));
     }
-    let config = config_of(agent);
+    let config = config::load_or_default(&agent.orders.checkout);
     let worktree = checked_out(project, &config, slot)?;
     let is_given_up = matches!(state, TaskState::Dropped | TaskState::Landed);
     Ok(if options.force {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::clean::{checked_out, config_of, own_latch};
+use super::clean::{checked_out, own_latch};
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
-use crate::project::{Project, caller};
+use crate::project::{Project, caller, config};
 use crate::step;
 use crate::store::SlotState;
 use crate::worktree::{Worktree, pool, saved};
@@ -21,7 +21,7 @@ pub fn restore(project: &Project, task: TaskId) -> Result<PathBuf> {
         pool::recycle(project, slot, &latch)?;
     }
     let agent = store.agent(task)?;
-    let config = config_of(&agent);
+    let config = config::load_or_default(&agent.orders.checkout);
     let stuck =
         store.slots_in(SlotState::Stuck)?.into_iter().find(|(_, owner)| *owner == Some(task)).map(|(slot, _)| slot);
     if let Some(worktree) = checked_out(project, &config, agent.slot.or(stuck))? {

@@ -67,7 +67,7 @@ pub fn wait(
             }
             let Some(moving) = moving_tasks(project)? else { return Ok(None) };
             let goes_on = if named.is_empty() {
-                !moving.is_empty() || store.queue()?.iter().any(|landing| landing.state.is_moving())
+                !moving.is_empty() || store.queue_is_moving()?
             } else {
                 is_any_moving(store, named, &moving)?
             };
@@ -106,7 +106,7 @@ fn of_concern(store: &Store) -> Result<Vec<Task>> {
     let mut answered_for = HashSet::new();
     for task in tasks.iter().filter(|task| task.state.is_abandoned() && task.agent.is_some()) {
         let agent = store.agent(task.id)?;
-        let lead = task.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+        let lead = store.parent_agent(task.parent)?;
         let is_answered_for = lead.is_some_and(|lead| lead.state.is_success() && lead.orders.access.lands());
         if is_answered_for || agent.orders.resolves.is_some() || task.state == TaskState::Dropped {
             answered_for.insert(task.id);

@@ -22,7 +22,7 @@ pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
             has_own_cap: agent.orders.budget_usd.is_some(),
             cap_tokens: settings.task_tokens,
         });
-        let parent = agent.parent.map(|parent| store.agent_if_slung(parent)).transpose()?.flatten();
+        let parent = store.parent_agent(agent.parent)?;
         next = parent.filter(|parent| parent.orders.access != Access::Resident);
     }
     let spent_usd = store.spent_on(&Moment::now().day())?;

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{Worktree, saved};
 use crate::model::agent::Agent;
-use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
 use crate::model::ids::SlotId;
@@ -27,7 +26,7 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
         return Ok(None);
     };
     let agent = store.agent(task)?;
-    let config = config::load(&agent.orders.checkout).unwrap_or_else(|_| Config::default());
+    let config = config::load_or_default(&agent.orders.checkout);
     // A git that outlived a killed coordinator would otherwise go on resetting the worktree under its next owner.
     let stored = StoredToken::take_over(&project.state_dir().join("recycle.token"))?;
     let worktree = Worktree::new(project, &config, slot)?.marked(&stored.token);

@@ -118,6 +118,12 @@ impl Git {
             .ok_or_else(|| failure(format!("there is no branch named {branch}"), "`git branch` lists the branches"))
     }
 
+    /// What follows `sw/` in each branch that starts so.
+    pub fn agent_branches(&self) -> Result<Vec<String>> {
+        let names = self.cmd(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/sw/"]).text()?;
+        Ok(names.lines().map(str::to_owned).collect())
+    }
+
     /// `None` if HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<Branch>> {
         if let Some(branch) = refs::checked_out(&self.dir) {
