@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use super::Global;
 use crate::model::failure::hint_of;
@@ -80,14 +81,13 @@ impl Page {
     /// Columns are as wide as their widest cell.
     pub fn table(&mut self, indent: &str, rows: impl IntoIterator<Item = Vec<Cell>>) -> &mut Self {
         let rows: Vec<Vec<Cell>> = rows.into_iter().collect();
-        let width_of =
-            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.0.chars().count()).max();
+        let width_of = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.0.width()).max();
         let widths: Vec<usize> = (0..).map_while(width_of).collect();
         for row in &rows {
             self.text.push_str(indent);
             for (Cell(text, style), width) in row.iter().zip(&widths) {
                 self.styled(text, *style);
-                self.text.extend(std::iter::repeat_n(' ', width + 2 - text.chars().count()));
+                self.text.extend(std::iter::repeat_n(' ', width + 2 - text.width()));
             }
             self.text.truncate(self.text.trim_end_matches(' ').len());
             self.text.push('\n');
@@ -163,4 +163,16 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
         to_stderr("hint", AnsiColor::Cyan, hint);
     }
     ExitCode::FAILURE
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_after_wide_characters() {
+        let mut page = Page { has_colour: Some(false), ..Page::default() };
+        page.table("", [["修正", "a"], ["fix", "b"]].map(|row| Vec::from(row.map(Cell::from))));
+        assert_eq!(page.text, "修正  a\nfix   b\n");
+    }
 }

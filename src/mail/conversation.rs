@@ -7,7 +7,6 @@ use crate::mail;
 use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, MessageType};
-use crate::model::text::one_line;
 use crate::model::time::Moment;
 use crate::project::{Project, caller};
 use crate::sling::resident::prepare;
@@ -16,7 +15,7 @@ use crate::store::{MailFilter, Tx};
 /// Sends a person's words to the coordinator agent, which this starts if it is the first message.
 pub fn tell_coordinator(project: &mut Project, kind: MessageType, text: &str, land: bool) -> Result<MessageId> {
     caller::require_person("coordinator send")?;
-    let letter = Letter::new(AgentName::human(), kind, one_line(text, 60), text);
+    let letter = Letter::new(AgentName::human(), kind, super::subject_of(text), text);
     mail::send::validate(&letter)?;
     anyhow::ensure!(!text.trim().is_empty(), "the message is empty");
     let coordinator = prepare(project, &AgentName::coordinator(), None, land)?;
@@ -54,7 +53,7 @@ pub fn pass_on_reply(tx: &Tx, agent: &Agent, turn_started: Moment, reply: &str) 
     }
     for thread in threads {
         let letter =
-            Letter { thread, ..Letter::new(agent.name.clone(), MessageType::Result, one_line(reply, 60), reply) };
+            Letter { thread, ..Letter::new(agent.name.clone(), MessageType::Result, super::subject_of(reply), reply) };
         tx.insert_message(&AgentName::human(), &letter, 0)?;
     }
     Ok(())

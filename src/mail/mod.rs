@@ -11,9 +11,11 @@ use anyhow::Result;
 use self::send::Sent;
 use crate::control;
 use crate::model::ids::AgentName;
+use crate::model::text::one_line;
 use crate::project::Project;
 use crate::project::caller::name;
 use crate::store::Store;
+use crate::sys::environment;
 
 /// Sees that a coordinator runs if a recipient needs a turn. Tells a person if nobody is going to read the mail.
 pub fn wake_recipients(project: &Project, sent: &Sent) -> Result<Option<&'static str>> {
@@ -32,4 +34,18 @@ pub fn superior_of(store: &Store, name: &AgentName) -> Result<AgentName> {
     let parent =
         store.agent_named(name)?.and_then(|agent| agent.parent).map(|parent| store.task(parent)).transpose()?;
     Ok(parent.and_then(|parent| parent.agent).unwrap_or_else(AgentName::human))
+}
+
+/// The subject of a message that is given none. Secrets go first, since one that has been cut is no longer known.
+pub fn subject_of(body: &str) -> String {
+    one_line(&environment::redact(body), 60)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_subject_holds_no_part_of_a_key_that_it_cuts() {
+        let body = format!("{} ghp_{}", "x".repeat(35), "a1B2".repeat(9));
+        assert!(!super::subject_of(&body).contains("a1B2"));
+    }
 }

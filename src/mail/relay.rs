@@ -8,7 +8,6 @@ use crate::model::elsewhere;
 use crate::model::failure::describe;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, MessageType};
-use crate::model::text::one_line;
 use crate::project::Project;
 use crate::sling::resident;
 use crate::store::{Setting, Tx};
@@ -37,7 +36,7 @@ pub fn answer_with(tx: &Tx, resident: &AgentName, reply: &str) -> Result<()> {
     for question in tx.open_questions()?.iter().filter(|it| it.from.is_elsewhere() && it.to == *resident) {
         if tx.message(question.id)?.read {
             tx.close_question(question.id)?;
-            let letter = Letter::new(resident.clone(), MessageType::Result, one_line(reply, 60), reply);
+            let letter = Letter::new(resident.clone(), MessageType::Result, super::subject_of(reply), reply);
             keep(tx, tx.insert_message(&question.from, &letter, tx.hops_behind(resident)? + 1)?, &letter)?;
         }
     }

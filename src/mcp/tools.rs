@@ -17,7 +17,6 @@ use crate::model::failure::{failure, unknown};
 use crate::model::ids::{Branch, Capability, MessageId, RuntimeName};
 use crate::model::message::Letter;
 use crate::model::scope::Scope;
-use crate::model::text::one_line;
 use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
 use crate::sling::{self, Subject, Wishes, task};
@@ -255,7 +254,7 @@ fn receipt(project: &Project, sent: &Sent) -> Result<Value> {
 
 impl Arguments for MailSend {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
-        let subject = self.subject.unwrap_or_else(|| one_line(&crate::sys::environment::redact(&self.body), 60));
+        let subject = self.subject.unwrap_or_else(|| mail::subject_of(&self.body));
         let letter = Letter {
             priority: variant("priority", self.priority)?,
             payload: self.payload.map(Value::Object),

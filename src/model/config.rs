@@ -38,10 +38,14 @@ pub struct Config {
     pub gate_timeout: Span,
     /// How often refused work goes back to its agent before the task fails.
     pub gate_retries: u32,
+    #[serde(deserialize_with = "section")]
     pub capabilities: BTreeMap<Capability, Route>,
     /// By complexity, from 1 to 3.
+    #[serde(deserialize_with = "section")]
     pub routing: BTreeMap<Complexity, Route>,
+    #[serde(deserialize_with = "section")]
     pub runtimes: BTreeMap<RuntimeName, RuntimeConfig>,
+    #[serde(deserialize_with = "section")]
     pub providers: BTreeMap<String, Provider>,
     #[serde(deserialize_with = "section")]
     pub worktree: WorktreeConfig,
@@ -49,12 +53,15 @@ pub struct Config {
     pub merge: MergeConfig,
     #[serde(deserialize_with = "section")]
     pub pr: super::pull::PullConfig,
+    #[serde(deserialize_with = "section")]
     pub tracker: super::ticket::TrackerConfig,
+    #[serde(deserialize_with = "section")]
     pub watchdog: WatchdogConfig,
     #[serde(deserialize_with = "section")]
     pub budget: BudgetConfig,
     #[serde(deserialize_with = "section")]
     pub all_projects: super::elsewhere::SharedLimits,
+    #[serde(deserialize_with = "section")]
     pub sandbox: SandboxConfig,
     pub notify: Option<String>,
     /// Chooses notes for workers, and the pack for a review.
@@ -183,6 +190,7 @@ pub struct MergeConfig {
     pub reimplement: bool,
     pub strategy: Strategy,
     /// The command that makes each lock file anew, by the file's name or path.
+    #[serde(deserialize_with = "section")]
     pub regenerate: BTreeMap<String, String>,
 }
 

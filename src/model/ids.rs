@@ -178,11 +178,11 @@ impl FromStr for AgentName {
         let is_safe = text.len() <= Self::MAX_LENGTH
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        if !is_safe || text.parse::<TaskId>().is_ok() {
+        if !is_safe || text.parse::<TaskId>().is_ok() || text.parse::<RunId>().is_ok() {
             return Err(failure(
                 format!("`{text}` cannot be an agent's name"),
                 format!(
-                    "use up to {} letters, digits, `-` and `_`, starting with a letter or digit, and not a task id",
+                    "use up to {} letters, digits, `-` and `_`, starting with a letter or digit, and not the id of a task or a run",
                     Self::MAX_LENGTH
                 ),
             ));
@@ -206,5 +206,15 @@ impl CommitId {
 impl Token {
     pub fn random() -> Self {
         Self(uuid::Uuid::new_v4().simple().to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_agent_takes_a_name_that_commands_would_read_as_an_id() {
+        assert_eq!(["t-3", "r-3", "r-three"].map(|name| name.parse::<AgentName>().is_ok()), [false, false, true]);
     }
 }

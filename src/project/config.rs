@@ -88,3 +88,17 @@ fn check(config: &Config, path: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_section_may_have_all_of_its_keys_commented_out() {
+        let defaults = serde_json::to_value(Config::default()).unwrap();
+        for (section, _) in defaults.as_object().unwrap().iter().filter(|(_, value)| value.is_object()) {
+            let config = yaml::parse::<Config>(Path::new("config.yaml"), &format!("{section}:\n  # key: value\n"));
+            assert_eq!(serde_json::to_value(config.expect(section)).unwrap(), defaults);
+        }
+    }
+}

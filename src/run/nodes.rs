@@ -11,7 +11,7 @@ use crate::graph::expand::{self, BadList};
 use crate::model::agent::{Agent, Orders};
 use crate::model::graph::{self, Graph, Node, NodeId, NodeType, OnFail, Place, Step, Via};
 use crate::model::ids::{AgentName, TaskId};
-use crate::model::run::{Course, Landing, Lane, Member, Repeat, Run, RunId, Spec};
+use crate::model::run::{Course, Landing, Lane, Member, Repeat, Run, Spec};
 use crate::model::task::{NewTask, TaskState};
 use crate::model::text::one_line;
 use crate::model::turn::Interrupt;
@@ -149,10 +149,7 @@ fn free_name(store: &Store, id: &NodeId, task: TaskId, taken: &HashSet<String>) 
     let safe: String = id.as_str().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     let mut name = format!("{}-{}", safe[safe.len().saturating_sub(KEPT)..].trim_matches('-'), task.0);
     loop {
-        let free = name
-            .parse::<AgentName>()
-            .ok()
-            .filter(|_| name.parse::<RunId>().is_err() && !taken.contains(&name.to_lowercase()));
+        let free = name.parse::<AgentName>().ok().filter(|_| !taken.contains(&name.to_lowercase()));
         match free {
             Some(free) if store.agent_named(&free)?.is_none() => return Ok(free),
             _ => name.insert_str(0, "n-"),

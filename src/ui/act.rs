@@ -52,7 +52,7 @@ pub fn perform(project: &mut Project, action: &Action, text: &str) -> Result<Don
             return Ok(Done { message: format!("It is in tmux: tmux attach -t {session}"), tmux: Some(session) });
         }
         Action::SendBack { task } => write(project, task, "Your work is sent back", text)?,
-        Action::Write { task } => write(project, task, &one_line(text, 60), text)?,
+        Action::Write { task } => write(project, task, &mail::subject_of(text), text)?,
         Action::Reply { message } => {
             let sent = send::reply(project, message, AgentName::human(), text.to_owned())?;
             deliver(project, &sent)?

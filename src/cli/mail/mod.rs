@@ -111,7 +111,7 @@ pub struct Nudge {
 impl Content {
     fn into_letter(self, kind: MessageType) -> Result<Letter> {
         let body = input::text(self.body)?;
-        let subject = self.subject.unwrap_or_else(|| one_line(&crate::sys::environment::redact(&body), 60));
+        let subject = self.subject.unwrap_or_else(|| mail::subject_of(&body));
         let payload = self
             .payload
             .map(|payload| serde_json::from_str(&payload))
