@@ -1,37 +1,38 @@
 //! A swarm coordinator for coding agents. `docs/architecture.md` is the map.
 //!
-//! This library is the inside of the `sw` program, and promises no stable interface.
+//! This library is the inside of the `sw` program, and promises no stable interface. Only what the tests and
+//! benchmarks need is public, so that the compiler finds dead code in the rest.
 
-pub mod backup;
+mod backup;
 pub mod cli;
-pub mod control;
-pub mod coordinator;
-pub mod demo;
-pub mod doctor;
-pub mod forge;
-pub mod github;
-pub mod graph;
-pub mod guard;
-pub mod hooks;
-pub mod mail;
-pub mod mcp;
-pub mod merge;
+mod control;
+mod coordinator;
+mod demo;
+mod doctor;
+mod forge;
+mod github;
+mod graph;
+mod guard;
+mod hooks;
+mod mail;
+mod mcp;
+mod merge;
 pub mod model;
 pub mod notes;
-pub mod ontology;
-pub mod panel;
+mod ontology;
+mod panel;
 pub mod project;
-pub mod projects;
-pub mod report;
-pub mod run;
-pub mod runtime;
-pub mod schedule;
-pub mod sling;
-pub mod step;
+mod projects;
+mod report;
+mod run;
+mod runtime;
+mod schedule;
+mod sling;
+mod step;
 pub mod store;
 pub mod sys;
-pub mod team;
-pub mod tracker;
-pub mod ui;
-pub mod worker;
-pub mod worktree;
+mod team;
+mod tracker;
+mod ui;
+mod worker;
+mod worktree;

@@ -1,8 +1,8 @@
 //! What the swarm has learnt: short notes in two books, the project's and the user's.
 
 pub mod choose;
-pub mod health;
-pub mod markdown;
+pub(crate) mod health;
+pub(crate) mod markdown;
 
 use std::path::PathBuf;
 

@@ -1,14 +1,14 @@
 //! A repository as sw sees it: its store, its folders, and the settings of the user's checkout.
 
-pub mod caller;
-pub mod config;
-pub mod init;
+pub(crate) mod caller;
+pub(crate) mod config;
+pub(crate) mod init;
 mod moved;
-pub mod retention;
-pub mod roles;
-pub mod target;
-pub mod transcript;
-pub mod yaml;
+pub(crate) mod retention;
+pub(crate) mod roles;
+pub(crate) mod target;
+pub(crate) mod transcript;
+pub(crate) mod yaml;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};

@@ -75,10 +75,6 @@ impl Supervised {
         starts.map(String::from_utf8_lossy).collect()
     }
 
-    pub fn close_stdin(&mut self) {
-        self.stdin = None;
-    }
-
     /// The next thing to happen. All that the child printed comes before its exit.
     pub fn next(&mut self, latch: &Latch, deadline: Instant) -> Result<Happening> {
         loop {
