@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::{Global, input, output};
 use crate::model::text::count;
 use crate::ontology::{Ontology, Stage, formats};
-use crate::panel::CallingNode;
+use crate::panel::NodeCall;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -31,12 +31,12 @@ pub enum Step {
 
 pub fn step(global: &Global, step: Step) -> Result<()> {
     let project = global.project()?;
-    let calling = CallingNode::of_caller(&project)?;
-    let ontology = Ontology::so_far(&calling)?;
+    let call = NodeCall::of_caller(&project)?;
+    let ontology = Ontology::so_far(&call)?;
     match step {
-        Step::Brief { stage } => output::say(ontology.brief(&calling, stage)?),
+        Step::Brief { stage } => output::say(ontology.brief(&call, stage)?),
         Step::Check { stage, reply } => {
-            ontology.check(&calling, stage, reply.map(input::text).transpose()?.as_deref().unwrap_or(calling.summary()))
+            ontology.check(&call, stage, reply.map(input::text).transpose()?.as_deref().unwrap_or(call.summary()))
         }
         Step::Draft => output::say(formats::yaml(&ontology)?),
         Step::Settle { stage } => ontology.settle(stage),

@@ -19,7 +19,7 @@ use crate::model::task::TaskState;
 use crate::panel::findings::{self, Severity};
 use crate::panel::report::{Report, Verdict};
 use crate::panel::subject::{Subject, Target};
-use crate::panel::{self, CallingNode, Lens, pack};
+use crate::panel::{self, Lens, NodeCall, pack};
 use crate::project::{Project, caller, config};
 use crate::run::start::{self, Options};
 use crate::team;
@@ -174,16 +174,16 @@ fn report_path(project: &Project, run: RunId) -> Result<std::path::PathBuf> {
 
 pub fn step(global: &Global, step: Step) -> Result<()> {
     let project = global.project()?;
-    let calling = CallingNode::of_caller(&project)?;
+    let call = NodeCall::of_caller(&project)?;
     match step {
-        Step::Brief { lens } => output::say(panel::brief(&calling, lens)?.trim_end()),
-        Step::Check { reply: Some(reply) } => findings::check(&calling, &input::text(reply)?, true),
-        Step::Check { reply: None } => findings::check(&calling, calling.summary(), false),
-        Step::Collect => output::json(&findings::collect(&calling)?),
+        Step::Brief { lens } => output::say(panel::brief(&call, lens)?.trim_end()),
+        Step::Check { reply: Some(reply) } => findings::check(&call, &input::text(reply)?, true),
+        Step::Check { reply: None } => findings::check(&call, call.summary(), false),
+        Step::Collect => output::json(&findings::collect(&call)?),
         Step::Report { fail_if } => {
-            let report = Report::of(&project.store, &calling.run)?.context("no findings have been collected")?;
+            let report = Report::of(&project.store, &call.run)?.context("no findings have been collected")?;
             let text = report.markdown()?;
-            crate::sys::files::write_atomically(&report_path(&project, calling.run.id)?, &text)?;
+            crate::sys::files::write_atomically(&report_path(&project, call.run.id)?, &text)?;
             anyhow::ensure!(Some(report.verdict) != fail_if, "the review did not pass:\n{}", report.feedback());
             output::say(text.trim_end())
         }

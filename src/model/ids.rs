@@ -182,7 +182,7 @@ impl FromStr for AgentName {
             return Err(failure(
                 format!("`{text}` cannot be an agent's name"),
                 format!(
-                    "use up to {} letters, digits, `-` and `_`, starting with a letter or digit, and not the id of a task or a run",
+                    "use up to {} letters, digits, `-` and `_`, starting with a letter or digit, and no id such as t-1",
                     Self::MAX_LENGTH
                 ),
             ));

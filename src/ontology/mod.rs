@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::agent::Agent;
 use crate::model::text::{count, list, one_line};
 use crate::panel::subject::require_line;
-use crate::panel::{CallingNode, Lens, data_in};
+use crate::panel::{Lens, NodeCall, data_in};
 use crate::run::values;
 use crate::sys::files;
 use crate::sys::git::Git;
@@ -124,26 +124,24 @@ fn module_of(source: &Path, file: &str) -> Option<String> {
 }
 
 /// The graph names each stage's nodes after it.
-fn nodes_in(calling: &CallingNode, stage: Stage) -> Result<Vec<Agent>> {
-    let mut nodes = calling.project.store.nodes(calling.run.id)?;
+fn nodes_in(call: &NodeCall, stage: Stage) -> Result<Vec<Agent>> {
+    let mut nodes = call.project.store.nodes(call.run.id)?;
     nodes.retain(|node| node.node.as_ref().is_some_and(|it| it.id.as_str().starts_with(&format!("{stage}/"))));
     Ok(nodes)
 }
 
 impl Ontology {
     /// The modules come from git, so that an explorer cannot cover them all by overlooking some.
-    pub fn so_far(calling: &CallingNode) -> Result<Self> {
-        let source = without_dots(calling.input("source").unwrap_or("."));
-        let listed = Git::at(&calling.folder).cmd(["ls-files", "-z"]).records()?;
+    pub fn so_far(call: &NodeCall) -> Result<Self> {
+        let source = without_dots(call.input("source").unwrap_or("."));
+        let listed = Git::at(&call.folder).cmd(["ls-files", "-z"]).records()?;
         let modules: BTreeSet<String> = listed.iter().filter_map(|file| module_of(&source, file)).collect();
         ensure!(!modules.is_empty(), "git tracks no file in the source `{}`", source.display());
         let (mut facts, mut stages) = (BTreeMap::new(), BTreeMap::new());
         for stage in [Stage::Structure, Stage::Behaviour] {
             let (mut rounds, mut added, mut barren) = (0, 0, BTreeSet::new());
-            for explorer in
-                nodes_in(calling, stage)?.iter().filter(|node| node.orders.capability.as_str() == "explorer")
-            {
-                for document in calling.project.store.documents(explorer.task)?.iter().filter(|it| it.passed) {
+            for explorer in nodes_in(call, stage)?.iter().filter(|node| node.orders.capability.as_str() == "explorer") {
+                for document in call.project.store.documents(explorer.task)?.iter().filter(|it| it.passed) {
                     let (round, before): (Round, _) = (data_in(&document.text)?, facts.len());
                     facts.extend(round.facts.into_iter().map(|fact| (fact.id.clone(), fact)));
                     barren.extend(round.barren);
@@ -161,7 +159,7 @@ impl Ontology {
     }
 
     /// Names every fault of an explorer's reply.
-    pub fn check(&self, calling: &CallingNode, stage: Stage, reply: &str) -> Result<()> {
+    pub fn check(&self, call: &NodeCall, stage: Stage, reply: &str) -> Result<()> {
         let round: Round = data_in(reply)?;
         let known: BTreeMap<&str, Kind> = self.facts.iter().map(|fact| (fact.id.as_str(), fact.kind)).collect();
         let new: BTreeSet<&str> = round.facts.iter().map(|fact| fact.id.as_str()).collect();
@@ -177,7 +175,7 @@ impl Ontology {
                     "there is no fact `{other}`"
                 );
             }
-            require_line(&calling.folder, &source.file, source.line)
+            require_line(&call.folder, &source.file, source.line)
         };
         let bad_facts = round.facts.iter().filter_map(|fact| Some(format!("{}: {:#}", fact.id, check(fact).err()?)));
         let strangers = round.barren.iter().filter(|module| !self.modules.contains(*module));
@@ -196,8 +194,8 @@ impl Ontology {
     }
 
     /// Where the draft is, what it has yet to cover, and what the lenses said of it last.
-    pub fn brief(&self, calling: &CallingNode, stage: Stage) -> Result<String> {
-        let path = values::folder(calling.project.state_dir(), calling.run.id)?.join("ontology.yaml");
+    pub fn brief(&self, call: &NodeCall, stage: Stage) -> Result<String> {
+        let path = values::folder(call.project.state_dir(), call.run.id)?.join("ontology.yaml");
         files::write_atomically(&path, formats::yaml(self)?)?;
         let (source, path) = (self.source.display(), path.display());
         let mut text = format!(
@@ -205,8 +203,8 @@ impl Ontology {
              are not modules themselves. Each of these still needs a fact, or to be called barren: {}\n",
             serde_json::to_string(&self.stages[&stage].unexplored)?
         );
-        for node in nodes_in(calling, stage)? {
-            if let Some((lens, said)) = Lens::of(&node).zip(calling.project.store.last_document(node.task, true)?) {
+        for node in nodes_in(call, stage)? {
+            if let Some((lens, said)) = Lens::of(&node).zip(call.project.store.last_document(node.task, true)?) {
                 text += &format!("\nThe {lens} lens says: {}", one_line(&said.text, 3000));
             }
         }

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::subject::Subject;
-use super::{CallingNode, Lens, data_in, reply_of};
+use super::{Lens, NodeCall, data_in, reply_of};
 use crate::model::run::RunId;
 use crate::store::Store;
 
@@ -125,13 +125,13 @@ fn faults(rejected: &[Rejected]) -> String {
 }
 
 /// A reply with nothing but rejected findings is an error, since it would otherwise read as a clean result.
-fn sift(calling: &CallingNode, lens: Lens, reply: &str) -> Result<Outcome> {
-    let (Reply { summary, findings: claimed }, subject) = (data_in(reply)?, Subject::at(calling)?);
+fn sift(call: &NodeCall, lens: Lens, reply: &str) -> Result<Outcome> {
+    let (Reply { summary, findings: claimed }, subject) = (data_in(reply)?, Subject::at(call)?);
     ensure!(!summary.trim().is_empty(), "the summary is empty");
     let (mut findings, mut rejected) = (Vec::new(), Vec::new());
     for (finding, number) in claimed.into_iter().zip(1..) {
         let finding = Finding { id: format!("{lens}-{number}"), ..finding };
-        match subject.require_place(&calling.folder, &finding.file, finding.line) {
+        match subject.require_place(&call.folder, &finding.file, finding.line) {
             Ok(()) => findings.push(finding),
             Err(why) => rejected.push(Rejected { finding, why: format!("{why:#}") }),
         }
@@ -141,15 +141,15 @@ fn sift(calling: &CallingNode, lens: Lens, reply: &str) -> Result<Outcome> {
 }
 
 /// Checks the reply of the calling lens or chair. Unless it `is_strict`, some of a lens's findings may be rejected.
-pub fn check(calling: &CallingNode, reply: &str, is_strict: bool) -> Result<()> {
-    if let Some(lens) = Lens::of(&calling.agent) {
-        if let Outcome::Reported { rejected, .. } = sift(calling, lens, reply)? {
+pub fn check(call: &NodeCall, reply: &str, is_strict: bool) -> Result<()> {
+    if let Some(lens) = Lens::of(&call.agent) {
+        if let Outcome::Reported { rejected, .. } = sift(call, lens, reply)? {
             ensure!(rejected.is_empty() || !is_strict, "these would be rejected: {}", faults(&rejected));
         }
         return Ok(());
     }
     let (synthesis, collected): (Synthesis, _) =
-        (data_in(reply)?, Collected::stored(&calling.project.store, calling.run.id)?);
+        (data_in(reply)?, Collected::stored(&call.project.store, call.run.id)?);
     ensure!(!synthesis.summary.trim().is_empty(), "the summary is empty");
     for Dismissal { finding, why } in &synthesis.dismissed {
         let is_known = collected.iter().flat_map(Collected::findings).any(|known| known.id == *finding);
@@ -160,12 +160,12 @@ pub fn check(calling: &CallingNode, reply: &str, is_strict: bool) -> Result<()> 
 }
 
 /// Fails if no lens has reported, so that nobody is paid to weigh nothing.
-pub fn collect(calling: &CallingNode) -> Result<Collected> {
-    let (store, mut lenses, mut excuses) = (&calling.project.store, Vec::new(), String::new());
-    for node in store.nodes(calling.run.id)? {
+pub fn collect(call: &NodeCall) -> Result<Collected> {
+    let (store, mut lenses, mut excuses) = (&call.project.store, Vec::new(), String::new());
+    for node in store.nodes(call.run.id)? {
         let Some(lens) = Lens::of(&node) else { continue };
         let sifted =
-            reply_of(store, &node)?.and_then(|reply| sift(calling, lens, &reply).map_err(|why| format!("{why:#}")));
+            reply_of(store, &node)?.and_then(|reply| sift(call, lens, &reply).map_err(|why| format!("{why:#}")));
         let outcome = sifted.unwrap_or_else(|why| {
             excuses += &format!("\n{lens} is missing: {}", crate::model::text::one_line(&why, 100));
             Outcome::Missing { why }

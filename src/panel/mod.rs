@@ -66,14 +66,14 @@ impl Lens {
 }
 
 /// The node that has called one of sw's own commands, and where it works.
-pub struct CallingNode<'a> {
+pub struct NodeCall<'a> {
     pub project: &'a Project,
     pub agent: Agent,
     pub run: Run,
     pub folder: PathBuf,
 }
 
-impl<'a> CallingNode<'a> {
+impl<'a> NodeCall<'a> {
     pub fn of_caller(project: &'a Project) -> Result<Self> {
         let agent = caller::agent(&project.store)?;
         let (run, agent) = agent
@@ -110,18 +110,18 @@ pub fn data_in<T: DeserializeOwned>(reply: &str) -> Result<T> {
 }
 
 /// What a lens is told of the subject and of its criteria. The chair is told only of the subject.
-pub fn brief(calling: &CallingNode, lens: Option<Lens>) -> Result<String> {
+pub fn brief(call: &NodeCall, lens: Option<Lens>) -> Result<String> {
     // A bad input should stop the run before any lens is paid for.
-    report::threshold(&calling.run)?;
-    let checkout = &calling.run.terms.checkout;
-    let domain = calling.input("domain").map(str::to_owned).or(config::load(checkout)?.domain);
+    report::threshold(&call.run)?;
+    let checkout = &call.run.terms.checkout;
+    let domain = call.input("domain").map(str::to_owned).or(config::load(checkout)?.domain);
     let pack = domain.as_deref().map(|name| pack::established(checkout, name)).transpose()?;
     let values = json!({
-        "folder": calling.folder,
-        "subject": Subject::at(calling)?.describe(calling)?,
+        "folder": call.folder,
+        "subject": Subject::at(call)?.describe(call)?,
         "domain": domain.filter(|_| lens.is_some()),
         "criteria": pack.zip(lens).and_then(|(pack, lens)| pack.criteria(lens)),
-        "question": calling.input("question"),
+        "question": call.input("question"),
     });
     render(include_str!("../../templates/lens-brief.md"), &values)
 }

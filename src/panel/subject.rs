@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::CallingNode;
+use super::NodeCall;
 use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::failure::failure;
@@ -98,23 +98,22 @@ fn change(project: &Project, name: &str, base: CommitId, tip: CommitId) -> Resul
 
 impl Subject {
     /// The run's input `subject`, or else the work in the node's lane, or else all that is where it works.
-    pub fn at(calling: &CallingNode) -> Result<Self> {
-        if let Some(given) = calling.input("subject") {
+    pub fn at(call: &NodeCall) -> Result<Self> {
+        if let Some(given) = call.input("subject") {
             return serde_json::from_str(given).context("the input `subject` is for `sw review` to set");
         }
-        Ok(match calling.agent.progress.base.clone() {
-            Some(base) => Self::Change { base, tip: Git::at(&calling.folder).head()? },
+        Ok(match call.agent.progress.base.clone() {
+            Some(base) => Self::Change { base, tip: Git::at(&call.folder).head()? },
             None => Self::Path(".".into()),
         })
     }
 
-    pub fn describe(&self, calling: &CallingNode) -> Result<String> {
+    pub fn describe(&self, call: &NodeCall) -> Result<String> {
         let (opening, diff) = match self {
             Self::Path(path) => return Ok(format!("The subject is all of `{}`, as it is now.", path.display())),
             Self::Diff(text) => ("The subject is a diff, which the files may or may not have yet.", text.clone()),
             Self::Change { base, tip } => {
-                let diff =
-                    calling.project.git().cmd(["diff", "--no-ext-diff", "--no-color"]).args([base, tip]).arg("--");
+                let diff = call.project.git().cmd(["diff", "--no-ext-diff", "--no-color"]).args([base, tip]).arg("--");
                 ("The subject is a change, which the files already have.", diff.text()?)
             }
         };
@@ -122,7 +121,7 @@ impl Subject {
         if diff.len() <= QUOTED_BYTES {
             return Ok(format!("{opening} {scope}\n\n<diff>\n{}\n</diff>", diff.trim_end()));
         }
-        let path = values::folder(calling.project.state_dir(), calling.run.id)?.join("subject.diff");
+        let path = values::folder(call.project.state_dir(), call.run.id)?.join("subject.diff");
         files::write_atomically(&path, diff)?;
         Ok(format!("{opening} {scope} The diff is long, and is in {}.", path.display()))
     }

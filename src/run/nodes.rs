@@ -19,7 +19,7 @@ use crate::store::{Store, Tx};
 use crate::sys::git::Git;
 
 /// What storing a node needs from outside the store.
-pub struct Inputs<'a> {
+pub struct NodeSource<'a> {
     pub orders: &'a mut dyn FnMut(&Node) -> Result<Orders>,
     /// The names that have a branch under `sw/`, which can outlive the store that knew of it.
     pub taken: HashSet<String>,
@@ -35,7 +35,7 @@ pub fn graph_of(store: &Store, run: &Run) -> Result<Graph> {
 }
 
 /// Adds the items that end the node's output, in place of any from an earlier round.
-pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, inputs: Inputs) -> Result<Result<(), BadList>> {
+pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, source: NodeSource) -> Result<Result<(), BadList>> {
     let (id, before) = (&member_of(node)?.id, graph_of(tx, run)?);
     let expanded = match expand::expand(&before, id, output) {
         Ok(expanded) => expanded,
@@ -52,20 +52,26 @@ pub fn expand(tx: &Tx, run: &Run, node: &Agent, output: &str, inputs: Inputs) ->
         }
         tx.retire_node(agent.task)?;
     }
-    store(tx, run, &expanded.graph.nodes, &kept, inputs)?;
+    store(tx, run, &expanded.graph.nodes, &kept, source)?;
     tx.update(node.task, |node| node.node.iter_mut().for_each(|member| member.course.exits = expanded.exits.clone()))?;
     Ok(Ok(()))
 }
 
 /// Stores those of the nodes that are not in `known`, and brings the edges of the rest up to date.
-pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent, Node)>, inputs: Inputs) -> Result<()> {
+pub fn store(
+    tx: &Tx,
+    run: &Run,
+    nodes: &[Node],
+    known: &HashMap<NodeId, (Agent, Node)>,
+    source: NodeSource,
+) -> Result<()> {
     let mut posts = Vec::new();
     for node in nodes {
         posts.push(match known.get(&node.id) {
             Some((agent, _)) => (agent.task, agent.name.clone()),
             None => {
                 let task = tx.add_task(&NewTask { title: title_of(run, node), ..NewTask::default() })?;
-                (task, free_name(tx, &node.id, task, &inputs.taken)?)
+                (task, free_name(tx, &node.id, task, &source.taken)?)
             }
         });
     }
@@ -80,7 +86,7 @@ pub fn store(tx: &Tx, run: &Run, nodes: &[Node], known: &HashMap<NodeId, (Agent,
         let land = member.landing == Some(Landing::Queue { auto: Some(true) });
         let pull = pull_terms(run, nodes, node, &member);
         tx.add_node(task, &member, &spec(at))?;
-        let orders = Orders { land, pull, ..(inputs.orders)(node)? };
+        let orders = Orders { land, pull, ..(source.orders)(node)? };
         tx.save(&Agent { slot, node: Some(Box::new(member)), ..Agent::new(task, name, title_of(run, node), orders) })?;
     }
     for (at, node) in nodes.iter().enumerate() {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::nodes::{self, Inputs};
+use super::nodes::{self, NodeSource};
 use super::orders::NodeOrders;
 use crate::github::terms;
 use crate::graph::interpolate::missing_inputs;
@@ -134,7 +134,7 @@ pub(super) fn store(
             &run,
             &nodes,
             &HashMap::new(),
-            Inputs { orders: &mut |node| node_orders.orders(node), taken },
+            NodeSource { orders: &mut |node| node_orders.orders(node), taken },
         )?;
         let first = nodes.first().map(|node| tx.node(run.id, &node.id)).transpose()?.flatten();
         if let (Purpose::Planning(Some(asker)), Some(planner)) = (purpose, &first) {

@@ -10,8 +10,9 @@ pub mod task;
 use anyhow::Result;
 use serde::Serialize;
 
-use self::again::again::{again, already_slung, extend_body};
+pub use self::name::require_free_name;
 use self::name::take_name;
+pub use self::orders::prepare;
 use self::task::require_no_cycle;
 use crate::model::agent::{Agent, Orders};
 use crate::model::config::{Checkout, Complexity, Route};
@@ -22,10 +23,6 @@ use crate::model::task::{NewTask, TaskState};
 use crate::model::text::list;
 use crate::project::{Project, roles};
 use crate::store::{Store, Tx};
-
-pub use self::orders::prepare;
-
-pub use self::name::require_free_name;
 
 /// What the caller asks for. Whatever is left out comes from the parent, the config or the checkout.
 #[derive(Clone, Debug, Default)]

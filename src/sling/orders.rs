@@ -16,7 +16,7 @@ use crate::runtime::{self, Runtime, credentials};
 use crate::sys::sandbox;
 
 /// Also makes sure that the runtime can start, so that a missing program is an error now.
-fn choose_engine(config: &Config, orders: &mut Orders) -> Result<()> {
+pub(super) fn choose_engine(config: &Config, orders: &mut Orders) -> Result<()> {
     orders.engine = runtime::choose(config, &orders.capability, orders.complexity, &orders.asked);
     orders.fallback = runtime::fallback(config, &orders.engine);
     orders.fallback.iter().try_for_each(|fallback| runtime::adapter_of(config, &fallback.runtime).map(drop))?;

@@ -21,7 +21,7 @@ use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
 use crate::model::usage::Usage;
-use crate::run::nodes::{self, Inputs};
+use crate::run::nodes::{self, NodeSource};
 use crate::run::orders::NodeOrders;
 use crate::run::rounds;
 use crate::schedule::{self, Dispatch, Limits, Snapshot, outlook};
@@ -71,10 +71,10 @@ fn load(text: &str) -> Graph {
     load_text("graph", text, &search).unwrap().graph
 }
 
-fn hire<T>(terms: &Terms, work: impl FnOnce(Inputs) -> anyhow::Result<T>) -> anyhow::Result<T> {
+fn with_source<T>(terms: &Terms, work: impl FnOnce(NodeSource) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let config = Config::default();
     let mut node_orders = NodeOrders::new(&config, terms);
-    work(Inputs { orders: &mut |node: &Node| node_orders.orders(node), taken: HashSet::new() })
+    work(NodeSource { orders: &mut |node: &Node| node_orders.orders(node), taken: HashSet::new() })
 }
 
 impl World {
@@ -97,7 +97,8 @@ impl World {
         let store = Store::empty().unwrap();
         let run = store.write(|tx| {
             let run = tx.add_run(terms)?;
-            hire(&run.terms, |inputs| nodes::store(tx, &run, &nodes, &HashMap::new(), inputs)).map(|()| run.clone())
+            with_source(&run.terms, |source| nodes::store(tx, &run, &nodes, &HashMap::new(), source))
+                .map(|()| run.clone())
         });
         Self { run: run.unwrap(), store, now: Moment(0), passed: HashSet::new(), turns_started: 0 }
     }
@@ -164,7 +165,7 @@ impl World {
             _ => {
                 if self.store.spec(turn.task).unwrap().node.expand.is_some() {
                     self.write(|tx| {
-                        hire(&self.run.terms, |inputs| nodes::expand(tx, &self.run, &agent, ITEMS, inputs))
+                        with_source(&self.run.terms, |source| nodes::expand(tx, &self.run, &agent, ITEMS, source))
                     })
                     .unwrap();
                 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::control;
+use crate::mail;
 use crate::mail::send::{self, Sent};
 use crate::merge::requests::{self, Options, Selection, Wanted};
 use crate::merge::submit::enqueue;

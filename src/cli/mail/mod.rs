@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use self::list::run::{List, run};
+use self::list::List;
 use self::waiting::{Patience, ask, wait};
 use super::output::{self, Page};
 use super::{Global, input};

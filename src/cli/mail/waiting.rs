@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::{CHECK_LIMIT, Content, mailbox, print_messages, wake_recipients};
+use super::{CHECK_LIMIT, Content, print_messages, wake_recipients};
 use crate::cli::{Global, input, output};
 use crate::mail::{self, deliver, send};
 use crate::model::failure::failure;

@@ -15,7 +15,7 @@ use crate::model::run::{Kind, Miss, Pass, Report};
 use crate::model::text::{list, one_line, tail};
 use crate::model::turn::Outcome;
 use crate::model::usage::Dollars;
-use crate::run::nodes::{self, Inputs};
+use crate::run::nodes::{self, NodeSource};
 use crate::run::orders::NodeOrders;
 use crate::run::plan;
 use crate::sys::environment;
@@ -124,10 +124,10 @@ fn run_checks(shift: &Shift, node: &Assignment, attempt: &mut Attempt) -> Result
     if spec.expand.is_some() {
         let (mut node_orders, taken) =
             (NodeOrders::new(shift.config, &node.run.terms), nodes::taken_names(&project.git())?);
-        let inputs = Inputs { orders: &mut |node| node_orders.orders(node), taken };
+        let source = NodeSource { orders: &mut |node| node_orders.orders(node), taken };
         let added = project
             .store
-            .write_quietly(|tx| nodes::expand(tx, &node.run, &tx.agent(shift.turn.task)?, output, inputs))?;
+            .write_quietly(|tx| nodes::expand(tx, &node.run, &tx.agent(shift.turn.task)?, output, source))?;
         added.map_err(|bad| open_mismatch(bad.to_string()))?;
     }
     Ok(())
