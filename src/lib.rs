@@ -1,7 +1,8 @@
 //! A swarm coordinator for coding agents. `docs/architecture.md` is the map.
 //!
 //! This library is the inside of the `sw` program, and promises no stable interface. Only what the tests and
-//! benchmarks need is public, so that the compiler finds dead code in the rest.
+//! benchmarks need is public, so that the compiler finds dead code in the rest. So is `sys`, part of which is
+//! unused on each system.
 
 mod backup;
 pub mod cli;
@@ -25,7 +26,7 @@ pub mod project;
 mod projects;
 mod report;
 mod run;
-mod runtime;
+pub mod runtime;
 mod schedule;
 mod sling;
 mod step;

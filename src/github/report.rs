@@ -39,6 +39,7 @@ pub enum State {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
+#[expect(clippy::enum_variant_names, reason = "these are GitHub's words")]
 pub enum Mergeable {
     Mergeable,
     Conflicting,

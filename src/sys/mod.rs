@@ -1,18 +1,18 @@
 //! The operating system: processes, git, locks and files. This is the only code that spawns, and the only code that
 //! differs between Linux and macOS.
 
-pub(crate) mod awake;
-pub(crate) mod doorbell;
-pub(crate) mod environment;
-pub(crate) mod files;
-pub(crate) mod gh;
-pub(crate) mod git;
-pub(crate) mod latch;
-pub(crate) mod lock;
-pub(crate) mod pane;
-pub(crate) mod process;
+pub mod awake;
+pub mod doorbell;
+pub mod environment;
+pub mod files;
+pub mod gh;
+pub mod git;
+pub mod latch;
+pub mod lock;
+pub mod pane;
+pub mod process;
 pub mod process_tree;
-pub(crate) mod sandbox;
-pub(crate) mod stdio;
-pub(crate) mod supervised;
-pub(crate) mod tmux;
+pub mod sandbox;
+pub mod stdio;
+pub mod supervised;
+pub mod tmux;

@@ -29,7 +29,6 @@ pub struct Red {
     pub headline: String,
     /// The end of what it printed, with secrets removed.
     pub output: String,
-    pub timed_out: bool,
 }
 
 impl std::fmt::Display for Red {
@@ -76,12 +75,7 @@ impl<'a> Gates<'a> {
             let headline = format!("the gate `{}` {result}", output.label);
             self.project.store.note(self.task, EventKind::Gate, &format!("{headline} ({:.1?})", started.elapsed()))?;
             if !output.succeeded() {
-                let timed_out = matches!(output.exit, Exit::TimedOut(_));
-                return Ok(Some(Red {
-                    headline,
-                    output: environment::redact(&output.complaint()).into_owned(),
-                    timed_out,
-                }));
+                return Ok(Some(Red { headline, output: environment::redact(&output.complaint()).into_owned() }));
             }
         }
         Ok(None)
@@ -142,7 +136,7 @@ impl CleanRoom<'_> {
             Err(_) if latch.is_set() => Err(Cancelled.into()),
             Err(error) => {
                 let output = environment::redact(&error.root_cause().to_string()).into_owned();
-                Ok(Err(Red { headline: "the worktree's set-up failed".to_owned(), output, timed_out: false }))
+                Ok(Err(Red { headline: "the worktree's set-up failed".to_owned(), output }))
             }
         };
         worktree.tear_down(latch)?;
