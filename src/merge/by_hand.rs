@@ -12,7 +12,7 @@ use crate::model::text::list;
 use crate::project::{Project, config};
 use crate::store::SlotState;
 use crate::sys::latch::Latch;
-use crate::worktree::{Worktree, saved};
+use crate::worktree::{Worktree, pool};
 
 /// `failure` is what went wrong in the tier before.
 pub fn hand_over(queue: Queue, landing: &Landing, conflict: &Conflict, failure: Option<&str>) -> Result<()> {
@@ -114,33 +114,9 @@ pub fn collect(project: &Project, landing: &Landing, slot: SlotId) -> Result<Pro
 pub fn release_worktrees(project: &Project, latch: &Latch) -> Result<()> {
     let store = &project.store;
     for (slot, _) in store.slots_in(SlotState::Conflict)? {
-        if store.queue()?.iter().any(|landing| landing.course.hold == Some(Hold::Conflict(slot))) {
-            continue;
+        if !store.queue()?.iter().any(|landing| landing.course.hold == Some(Hold::Conflict(slot))) {
+            pool::recycle_conflict(project, slot, latch)?;
         }
-        let config = project.checkout().map(|checkout| config::load_or_default(&checkout)).unwrap_or_default();
-        let worktree = Worktree::new(project, &config, slot)?;
-        let empty = || -> Result<String> {
-            let snapshot = saved::snapshot(&worktree, None, "the worktree of a conflict")?;
-            let reference = format!("refs/sw/saved/conflicts/{snapshot}");
-            project.git().cmd(["update-ref", &reference, snapshot.as_str()]).run()?;
-            worktree.tear_down(latch)?;
-            worktree.reset().map(|()| reference)
-        };
-        let emptied = worktree.exists().then(empty).transpose();
-        store.write_quietly(|tx| {
-            match &emptied {
-                Ok(None) => {}
-                Ok(Some(reference)) => {
-                    tx.log(None, EventKind::Saved, &format!("the worktree of a conflict: saved as {reference}"))?
-                }
-                Err(error) => tx.log(
-                    None,
-                    EventKind::Warning,
-                    &format!("{} is left as it is: {error:#}", worktree.path.display()),
-                )?,
-            }
-            tx.set_slot_state(slot, if emptied.is_ok() { SlotState::Free } else { SlotState::Stuck })
-        })?;
     }
     Ok(())
 }

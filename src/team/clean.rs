@@ -89,6 +89,12 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
         }
     }
     for (slot, _) in
+        store.slots_in(SlotState::Stuck)?.into_iter().filter(|(_, owner)| owner.is_none() && !options.dry_run)
+    {
+        let trouble = pool::recycle_conflict(project, slot, &latch)?;
+        report.failed.extend(trouble.map(|what| Item { agent: None, what }));
+    }
+    for (slot, _) in
         store.slots_in(SlotState::Free)?.into_iter().filter(|(slot, _)| options.all || emptied.contains(slot))
     {
         match remove_idle(project, slot, options.dry_run) {

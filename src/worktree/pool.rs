@@ -6,10 +6,10 @@ use super::{Worktree, saved};
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
-use crate::model::ids::SlotId;
+use crate::model::ids::{SlotId, TaskId};
 use crate::model::task::TaskState;
 use crate::project::{Project, config};
-use crate::store::SlotState;
+use crate::store::{SlotState, Tx};
 use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::sys::process;
@@ -50,17 +50,35 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
     };
     let trouble = match empty() {
         Err(error) if process::was_killed(&error) || project.full_disk().is_some() => return Err(error),
-        emptied => {
-            emptied.err().map(|error| format!("{} is left as it is: {}", worktree.path.display(), describe(&error)))
-        }
+        emptied => emptied.err().map(|error| left_as_it_is(&worktree, &error)),
     };
     if !latch.is_set() {
-        store.write(|tx| {
-            trouble.iter().try_for_each(|trouble| tx.log(Some(task), EventKind::Warning, trouble))?;
-            tx.set_slot_state(slot, if trouble.is_some() { SlotState::Stuck } else { SlotState::Free })
-        })?;
+        store.write(|tx| conclude(tx, slot, Some(task), trouble.as_deref()))?;
     }
     Ok(trouble)
+}
+
+/// Like `recycle`, for a worktree in which a conflict was set out, and which no task owns.
+pub fn recycle_conflict(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<String>> {
+    let config = project.checkout().map(|checkout| config::load_or_default(&checkout)).unwrap_or_default();
+    let worktree = Worktree::new(project, &config, slot)?;
+    let empty = || -> Result<()> {
+        saved::save_conflict(project, &worktree)?;
+        worktree.tear_down(latch)?;
+        worktree.reset()
+    };
+    let trouble = worktree.exists().then(empty).and_then(Result::err).map(|error| left_as_it_is(&worktree, &error));
+    project.store.write_quietly(|tx| conclude(tx, slot, None, trouble.as_deref()))?;
+    Ok(trouble)
+}
+
+fn left_as_it_is(worktree: &Worktree, error: &anyhow::Error) -> String {
+    format!("{} is left as it is: {}", worktree.path.display(), describe(error))
+}
+
+fn conclude(tx: &Tx, slot: SlotId, owner: Option<TaskId>, trouble: Option<&str>) -> Result<()> {
+    trouble.iter().try_for_each(|trouble| tx.log(owner, EventKind::Warning, trouble))?;
+    tx.set_slot_state(slot, if trouble.is_some() { SlotState::Stuck } else { SlotState::Free })
 }
 
 /// Whether the agent's branch or worktree holds anything but what it started from or what has landed.

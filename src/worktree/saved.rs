@@ -57,11 +57,7 @@ pub fn save(project: &Project, agent: &Agent, worktree: Option<&Worktree>, why: 
     let git = project.git();
     let tip = git.find_branch(&agent.branch())?;
     let commit = match (worktree.filter(|worktree| worktree.exists()), &tip) {
-        (Some(worktree), _) => {
-            require_no_nested_work(worktree)?;
-            keep_submodule_commits(worktree, &agent.name)?;
-            snapshot(worktree, tip.as_ref(), why)?
-        }
+        (Some(worktree), _) => all_of(worktree, &agent.name, tip.as_ref(), why)?,
         (None, Some(tip)) => {
             git.clone().with(&git.fallback_identity()?).commit_tree(&git.tree_of(tip)?, &[tip], why)?
         }
@@ -71,6 +67,22 @@ pub fn save(project: &Project, agent: &Agent, worktree: Option<&Worktree>, why: 
     git.cmd(["update-ref", &reference, commit.as_str()]).run()?;
     project.store.note(Some(agent.task), EventKind::Saved, &format!("{why}: saved as {reference}"))?;
     Ok(Some(reference))
+}
+
+/// Saves a worktree in which a conflict was set out for a person.
+pub fn save_conflict(project: &Project, worktree: &Worktree) -> Result<()> {
+    let (owner, why) = (AgentName::new("conflicts"), "the worktree of a conflict");
+    let commit = all_of(worktree, &owner, None, why)?;
+    let reference = format!("{PREFIX}{owner}/{commit}");
+    project.git().cmd(["update-ref", &reference, commit.as_str()]).run()?;
+    project.store.note(None, EventKind::Saved, &format!("{why}: saved as {reference}"))
+}
+
+/// A `snapshot` after which the worktree may be emptied. It fails if there is work that it would miss.
+fn all_of(worktree: &Worktree, owner: &AgentName, also_keep: Option<&CommitId>, why: &str) -> Result<CommitId> {
+    require_no_nested_work(worktree)?;
+    keep_submodule_commits(worktree, owner)?;
+    snapshot(worktree, also_keep, why)
 }
 
 /// The repositories inside the worktree that hold what no commit of the outer one can.

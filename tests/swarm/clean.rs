@@ -158,3 +158,20 @@ fn retention_forgets_the_events_and_transcripts_of_ended_tasks_only() {
     assert_eq!(["ada", "bob"].map(is_remembered), [(false, false), (true, true)]);
     world.sw(["costs"]).ok().says("ada");
 }
+
+#[test]
+fn a_repository_in_the_worktree_of_a_conflict_is_kept_until_it_has_been_moved() {
+    let world = World::new();
+    world.config("merge: {ai: false}").branch("a", "echo A. > README.md").commit("README.md", "Mine.\n");
+    world.merge_branches(&["a"]).fails("a is held");
+    let path = Path::new(&crate::merge_conflicts::conflict_worktree(&world)).to_owned();
+    world.sh(&format!("cd '{}'; git clone -q . tool; echo t > tool/t.txt", path.display())).ok();
+    world.extend_branch("a", "echo Mine. > README.md").merge_branches(&["a"]).ok();
+    world.until("the worktree has been looked at", || world.log().contains("which sw cannot save: tool"));
+    world.sw(["clean"]).exits(1).says("which sw cannot save: tool");
+    assert_eq!(world.read(path.join("tool/t.txt")), "t\n");
+
+    std::fs::remove_dir_all(path.join("tool")).unwrap();
+    world.sw(["clean", "--all"]).ok();
+    assert!(!path.exists());
+}
