@@ -12,6 +12,7 @@ use super::Global;
 use super::input::{self, Engine};
 use super::output::{self, Page, state_cell};
 use crate::control;
+use crate::graph::load::Loaded;
 use crate::model::event::EventKind;
 use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
@@ -92,7 +93,8 @@ pub fn discover(global: &Global, args: Discover) -> Result<ExitCode> {
     let mut project = global.project()?;
     let inputs = args.question.into_iter().map(|question| ("task".to_owned(), question)).collect();
     let options = Options { inputs, route: args.engine.route(), ..Options::default() };
-    let run = begin(&mut project, Path::new("discover"), options)?.run;
+    let graph = crate::run::load_named("discover", &project.checkout()?)?;
+    let run = begin_loaded(&mut project, graph, Options { label: "discover".to_owned(), ..options })?.run;
     let verdict = follow(&project, run, None, Progress::OnStderr)?;
     let last = project.store.nodes(run)?.pop().filter(|_| verdict == Verdict::Succeeded);
     let Some(report) = last.map(|node| project.store.last_document(node.task, true)).transpose()?.flatten() else {
@@ -104,9 +106,13 @@ pub fn discover(global: &Global, args: Discover) -> Result<ExitCode> {
 /// Loads the graph, stores its run, and starts the coordinator.
 pub fn begin(project: &mut Project, file: &Path, options: Options) -> Result<Started> {
     let loaded = crate::run::load(file, &project.checkout()?)?;
-    loaded.warnings.iter().for_each(|warning| output::note(&warning.to_string()));
     let label = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    let started = start::start(project, loaded.graph, Options { label, ..options })?;
+    begin_loaded(project, loaded, Options { label, ..options })
+}
+
+fn begin_loaded(project: &mut Project, loaded: Loaded, options: Options) -> Result<Started> {
+    loaded.warnings.iter().for_each(|warning| output::note(&warning.to_string()));
+    let started = start::start(project, loaded.graph, options)?;
     set_going(project, started)
 }
 

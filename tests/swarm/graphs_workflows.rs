@@ -86,6 +86,7 @@ fn the_orchestrator_brings_each_change_planned_to_its_own_gate() {
 #[test]
 fn discover_prints_one_report_even_if_a_scout_fails() {
     let world = team();
+    world.write("discover", "A file that is no graph.");
     let report = world.write("README.md", "An edit of the user's.\n").sw(["discover"]).text();
     assert!(
         report.starts_with("mapped structure\nmapped data\nmapped practice\nThe optional node risks failed"),
