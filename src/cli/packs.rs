@@ -28,7 +28,7 @@ pub enum Command {
         /// What the domain is; - reads stdin
         description: String,
         #[command(flatten)]
-        agents: Engine,
+        engine: Engine,
     },
     /// Show the domain's notes that the pack lacks, or add those that you approve
     Feedback {
@@ -58,7 +58,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
             let pack = pack::find(checkout, &name)?;
             global.print(&pack, |page| _ = page.line(pack.text.trim_end()))?;
         }
-        Command::Draft { name, description, agents } => {
+        Command::Draft { name, description, engine } => {
             pack::require_free_name(checkout, &name)?;
             let description = input::text(description)?;
             if description.trim().is_empty() {
@@ -67,7 +67,7 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
             let inputs = [("task".to_owned(), description.clone())].into();
             let graph = crate::run::load_named("pack-draft", checkout)?.graph;
             let started =
-                start::start(&mut project, graph, Options { inputs, route: agents.route(), ..Options::default() })?;
+                start::start(&mut project, graph, Options { inputs, route: engine.route(), ..Options::default() })?;
             let id = run::set_going(&project, started)?.run;
             let (ending, store) = (run::follow(&project, id, None, Progress::OnStderr)?, &project.store);
             let Some(Ok(reply)) = store.nodes(id)?.last().map(|node| reply_of(store, node)).transpose()? else {

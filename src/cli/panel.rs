@@ -50,13 +50,13 @@ pub struct Review {
     #[arg(long)]
     gate: bool,
     #[command(flatten)]
-    agents: Engine,
+    engine: Engine,
 }
 
 impl Review {
     /// Whether it has an option that only a new panel can take.
     fn sets_terms(&self) -> bool {
-        let route = self.agents.route();
+        let route = self.engine.route();
         let texts = [&self.domain, &self.purpose, &route.model];
         !self.lens.is_empty()
             || self.fail_on.is_some()
@@ -95,7 +95,7 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
             return Err(failure(format!("{id} keeps the options that it started with"), hint));
         }
         Ok(id) => id,
-        Err(_) => convene(global, &mut project, args)?,
+        Err(_) => start_panel(global, &mut project, args)?,
     };
     let stored = project.store.run(id)?;
     // The builder in a loop reads the last round's report while its run goes on.
@@ -127,7 +127,7 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
 }
 
 /// Starts the panel.
-fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<RunId> {
+fn start_panel(global: &Global, project: &mut Project, args: &Review) -> Result<RunId> {
     caller::require_person("review")?;
     if args.ask.is_some() && args.lens.len() > 1 {
         return Err(failure("a question goes to one lens", "name only one with --lens"));
@@ -162,7 +162,7 @@ fn convene(global: &Global, project: &mut Project, args: &Review) -> Result<RunI
     ];
     let inputs: BTreeMap<_, _> = inputs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
     let started =
-        start::start(project, graph, Options { inputs, head, route: args.agents.route(), ..Options::default() })?;
+        start::start(project, graph, Options { inputs, head, route: args.engine.route(), ..Options::default() })?;
     let id = run::set_going(project, started)?.run;
     output::note(&format!("the panel is {id}; if you leave, `sw review {id}` comes back to it"));
     Ok(id)

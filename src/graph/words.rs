@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::model::failure::nearest;
+
 const MAX_SEGMENT: usize = 200;
 pub const SEGMENT_RULE: &str = "use at most 200 letters, digits, `.`, `_` and `-`, starting with a letter or digit";
 
@@ -45,11 +47,7 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
     if name.len() > MAX_SEGMENT {
         return String::new();
     }
-    let scored = known.into_iter().map(|candidate| (strsim::jaro_winkler(name, candidate), candidate));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, nearest)) if score > 0.75 => format!("; did you mean {}?", quoted(nearest)),
-        _ => String::new(),
-    }
+    nearest(name, known).map(|near| format!("; did you mean {}?", quoted(near))).unwrap_or_default()
 }
 
 /// Like [`did_you_mean`] for a short fixed set, which is listed when none of it is near.

@@ -43,7 +43,7 @@ fn worktree_for<'a>(queue: Queue<'a>, landing: &Landing) -> Result<Worktree<'a>>
         && let Some(own) = staged::own_worktree(project, config, &project.store.agent(task)?)?
         && own.git().head()? == *tip
         && own.git().dirty_paths()?.is_empty()
-        && !staged::is_merging(&own)
+        && !own.is_merging()
     {
         return Ok(own);
     }
@@ -72,14 +72,13 @@ pub fn collect(project: &Project, landing: &Landing, slot: SlotId) -> Result<Pro
     let is_its_own = author.as_ref().is_some_and(|author| author.slot == Some(slot))
         || project.store.slot_state(slot)? == SlotState::Conflict;
     let worktree = Worktree::new(project, &config, slot)?;
-    let Some((git_dir, conflict)) = worktree.git_dir().filter(|_| is_its_own).zip(landing.course.conflict.as_ref())
-    else {
+    let Some(conflict) = landing.course.conflict.as_ref().filter(|_| is_its_own && worktree.exists()) else {
         return Ok(Progress::GivenUp);
     };
     let git = worktree.git().with(&project.git().fallback_identity()?);
-    let is_merging = staged::is_merging(&worktree);
+    let is_merging = worktree.is_merging();
     let mut faults = Resolved::in_worktree(&worktree, tip, conflict)?.err().unwrap_or_default();
-    if ["rebase-merge", "rebase-apply"].iter().any(|state| git_dir.join(state).exists()) {
+    if worktree.is_rebasing() {
         faults.push("a rebase is under way".to_owned());
     } else if !is_merging && git.head()? == *tip {
         return Ok(Progress::GivenUp);

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -19,6 +19,7 @@ use crate::model::ids::{CommitId, TaskId};
 use crate::model::message::MessageType;
 use crate::model::text::{list, one_line};
 use crate::project::Project;
+use crate::sys::files::stamp;
 use crate::sys::git::Git;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -122,10 +123,6 @@ impl Forecast {
         }
         Ok(())
     }
-}
-
-fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
-    file.symlink_metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok()
 }
 
 fn hash_of(value: &impl Hash) -> u64 {

@@ -40,7 +40,7 @@ impl Assignment {
 
     /// For before the first turn, and after the set-up, which could not read a file with markers in it.
     pub fn stage(&self, worktree: &Worktree) -> Result<()> {
-        if is_merging(worktree) || worktree.git().head()? != *self.landing.incoming().0 {
+        if worktree.is_merging() || worktree.git().head()? != *self.landing.incoming().0 {
             return Ok(());
         }
         worktree.git().cmd(["reset", "--quiet", "--hard"]).run()?;
@@ -69,10 +69,6 @@ pub fn check(project: &Project, agent: &Agent, worktree: &Worktree) -> Result<Op
     worktree.git().cmd(["add", "--update"]).run().map(|_| None)
 }
 
-pub fn is_merging(worktree: &Worktree) -> bool {
-    worktree.git_dir().is_some_and(|dir| dir.join("MERGE_HEAD").exists())
-}
-
 /// The worktree must hold the entry's tip. What the structural tier merged is filled in.
 pub(super) fn stage(worktree: &Worktree, landing: &Landing, conflict: &Conflict) -> Result<()> {
     let (git, request) = (worktree.git(), &landing.request);
@@ -80,7 +76,7 @@ pub(super) fn stage(worktree: &Worktree, landing: &Landing, conflict: &Conflict)
         ["-c", "rerere.enabled=false", "merge", "--no-commit", "--no-ff", "--no-autostash", "--no-verify-signatures"];
     let message = format!("Merge {} into {}", request.target, request.branch);
     let merge = git.cmd(options).args(["-m", &message]).arg(&conflict.other).output()?;
-    if !is_merging(worktree) {
+    if !worktree.is_merging() {
         return Err(merge.into_error().context("setting out the conflict"));
     }
     if !conflict.settled.is_empty() {

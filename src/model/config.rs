@@ -112,6 +112,13 @@ impl Default for Config {
     }
 }
 
+impl Config {
+    /// The gates that a worker's claim is checked with.
+    pub fn workers_gates(&self) -> &[String] {
+        self.quick_gates.as_ref().unwrap_or(&self.gates)
+    }
+}
+
 /// A choice of runtime and model, either of which may be left to a more general setting.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -30,7 +30,7 @@ pub enum Advice {
 }
 
 #[derive(Debug, Default)]
-pub struct Vigil {
+pub struct Watchdog {
     quiet_samples: u32,
     extensions: u32,
     last_call: String,
@@ -52,7 +52,7 @@ pub fn is_question(output: &str) -> bool {
     !output.starts_with('{') && ["?", "y/n", "press enter"].iter().any(|sign| output.contains(sign))
 }
 
-impl Vigil {
+impl Watchdog {
     /// Whether it has been quiet for half of a stall.
     pub fn is_lingering(&self) -> bool {
         self.quiet_samples >= SAMPLES_PER_STALL / 2
@@ -109,16 +109,16 @@ mod tests {
 
     #[test]
     fn a_stall_is_nudged_then_triaged_then_restarted() {
-        let mut vigil = Vigil::default();
-        let remedies: Vec<_> = (1..=8).filter_map(|sample| Some((sample, vigil.saw_nothing()?))).collect();
+        let mut watchdog = Watchdog::default();
+        let remedies: Vec<_> = (1..=8).filter_map(|sample| Some((sample, watchdog.saw_nothing()?))).collect();
         assert_eq!(remedies, [(4, Remedy::Nudge), (6, Remedy::Triage), (8, Remedy::Restart)]);
     }
 
     #[test]
     fn triage_cannot_extend_for_ever() {
-        let mut vigil = Vigil::default();
-        let is_restart = |_: &u32| match vigil.saw_nothing() {
-            Some(Remedy::Triage) => (vigil.extend(), false).1,
+        let mut watchdog = Watchdog::default();
+        let is_restart = |_: &u32| match watchdog.saw_nothing() {
+            Some(Remedy::Triage) => (watchdog.extend(), false).1,
             remedy => remedy == Some(Remedy::Restart),
         };
         assert_eq!((1..100).find(is_restart), Some(6 * MAX_EXTENSIONS + 8));
@@ -127,8 +127,8 @@ mod tests {
     #[test]
     fn only_the_same_call_failing_again_and_again_is_a_loop() {
         let remedies = |call: fn(u32) -> String| {
-            let mut vigil = Vigil::default();
-            (0..8).filter_map(|n| (vigil.saw_call(call(n)), vigil.saw_result(true)).1).collect::<Vec<_>>()
+            let mut watchdog = Watchdog::default();
+            (0..8).filter_map(|n| (watchdog.saw_call(call(n)), watchdog.saw_result(true)).1).collect::<Vec<_>>()
         };
         assert_eq!(remedies(|_| "make".to_owned()), [Remedy::Nudge, Remedy::Restart]);
         assert_eq!(remedies(|n| format!("make {}", n % 2)), []);

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
@@ -42,6 +43,11 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(_) => Ok(()),
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// What changes when the file does: its length and its time. `None` if there is no file.
+pub fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
+    path.symlink_metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok()
 }
 
 /// Whether the file system that holds `path` has next to no room left.

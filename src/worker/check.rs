@@ -1,6 +1,6 @@
 //! Checks a claim of `sw done`: the work is committed, there is some, and it passes the gates.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::prepare;
 use super::runner::Shift;
@@ -75,8 +75,8 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
 fn return_to_branch(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     let (git, branch) = (shift.worktree.git(), agent.branch());
     shift.worktree.clear_stale_locks(Some(&branch))?;
-    let git_dir = shift.worktree.git_dir().context("the worktree has gone")?;
-    if ["rebase-merge", "rebase-apply"].iter().any(|state| git_dir.join(state).exists()) {
+
+    if shift.worktree.is_rebasing() {
         return Ok(Some("A rebase is still under way. Finish it with `git rebase --continue`, or undo it with `git rebase --abort`.".to_owned()));
     }
     if git.resolve("HEAD")?.is_none() {
@@ -114,7 +114,7 @@ fn set_aside_changes(shift: &Shift, agent: &Agent, what: &str) -> Result<()> {
 
 fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     let git = shift.worktree.git();
-    let is_merging = staged::is_merging(&shift.worktree);
+    let is_merging = shift.worktree.is_merging();
     let dirty = git.dirty_paths()?;
     if dirty.is_empty() && !is_merging {
         return Ok(None);
@@ -220,7 +220,7 @@ fn without_copied_files(shift: &Shift, agent: &Agent, base: &CommitId) -> Result
 /// `None` if the gates pass. Before the agent is blamed, a red gate is run again, and then tried on the base.
 fn gate(shift: &Shift, agent: &Agent, base: &CommitId) -> Result<Option<Outcome>> {
     let Shift { project, config, latch, worktree, .. } = shift;
-    let commands = config.quick_gates.as_ref().unwrap_or(&config.gates);
+    let commands = config.workers_gates();
     if commands.is_empty() {
         return Ok(None);
     }

@@ -36,7 +36,7 @@ pub fn instructions(
         "spawns": role.spawns,
         "branch": agent.branch(),
         "target": agent.orders.target,
-        "gates": config.quick_gates.as_ref().unwrap_or(&config.gates),
+        "gates": config.workers_gates(),
         "ask": mail::superior_of(&project.store, &agent.name)?,
         "claims_by_exit": claims_by_exit,
     });

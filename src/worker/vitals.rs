@@ -12,15 +12,15 @@ use crate::model::event::EventKind;
 use crate::model::message::MessageType;
 use crate::model::text::one_line;
 use crate::model::turn::Outcome;
-use crate::schedule::watchdog::{self, Advice, Remedy, Vigil};
-use crate::sys::{environment, process_tree};
+use crate::schedule::watchdog::{self, Advice, Remedy, Watchdog};
+use crate::sys::{environment, files, process_tree};
 
 /// Time to read what the agent printed while triage was judging it.
 const CATCHING_UP: Duration = Duration::from_millis(100);
 
 pub struct Vitals<'a> {
     shift: &'a Shift<'a>,
-    vigil: Vigil,
+    watchdog: Watchdog,
     period: Duration,
     next_sample: Instant,
     /// The last sample, unless the agent has shown progress since.
@@ -44,7 +44,7 @@ impl<'a> Vitals<'a> {
         let period = watchdog::sample_period(shift.config.watchdog.stall_after.0);
         Self {
             shift,
-            vigil: Vigil::default(),
+            watchdog: Watchdog::default(),
             period,
             next_sample: Instant::now() + period,
             last: None,
@@ -61,7 +61,7 @@ impl<'a> Vitals<'a> {
 
     /// Puts the next sample off, so that an agent at work is never sampled.
     pub fn saw_progress(&mut self) {
-        self.vigil.saw_progress();
+        self.watchdog.saw_progress();
         self.next_sample = Instant::now() + self.period;
         (self.last, self.advice, self.has_begun) = (None, None, true);
     }
@@ -74,13 +74,13 @@ impl<'a> Vitals<'a> {
     }
 
     pub fn saw_call(&mut self, call: String) {
-        self.vigil.saw_call(call);
+        self.watchdog.saw_call(call);
     }
 
     pub fn saw_result(&mut self, failed: bool) -> Result<Option<Outcome>> {
         self.saw_progress();
-        let Some(remedy) = self.vigil.saw_result(failed) else { return Ok(None) };
-        let call = one_line(&environment::redact(self.vigil.last_call()), 200);
+        let Some(remedy) = self.watchdog.saw_result(failed) else { return Ok(None) };
+        let call = one_line(&environment::redact(self.watchdog.last_call()), 200);
         self.apply(
             if remedy == Remedy::Nudge { Advice::Nudge } else { Advice::Restart },
             "watchdog",
@@ -100,7 +100,7 @@ impl<'a> Vitals<'a> {
             .replace(now)
             .is_some_and(|last| last.files != now.files || watchdog::is_busy(now.cpu.abs_diff(last.cpu), self.period));
         let outcome = if has_moved {
-            self.vigil.saw_progress();
+            self.watchdog.saw_progress();
             self.advice = None;
             None
         } else {
@@ -119,11 +119,11 @@ impl<'a> Vitals<'a> {
             why.push_str(&format!(", after printing `{}`", self.last_line));
         }
         if let Some(advice) = self.advice.take() {
-            self.vigil.extend();
+            self.watchdog.extend();
             return self.apply(advice, "triage", why, NUDGE);
         }
-        let remedy = self.vigil.saw_nothing();
-        if !self.has_begun && self.vigil.is_lingering() && watchdog::is_question(&self.last_line) {
+        let remedy = self.watchdog.saw_nothing();
+        if !self.has_begun && self.watchdog.is_lingering() && watchdog::is_question(&self.last_line) {
             let why = format!(
                 "{} has stopped at a question of its own, `{}`; run it once by hand in {} and answer that",
                 runtime.name,
@@ -156,8 +156,7 @@ impl<'a> Vitals<'a> {
         // An agent may have its repository in any state, and that is no reason to end it.
         let changed = worktree.git().dirty_paths().unwrap_or_default().into_iter().map(|path| worktree.path.join(path));
         for path in changed.chain(worktree.git_dir().map(|dir| dir.join("logs/HEAD"))) {
-            (path.symlink_metadata().and_then(|metadata| Ok((metadata.len(), metadata.modified()?))).ok(), path)
-                .hash(&mut hasher);
+            (files::stamp(&path), path).hash(&mut hasher);
         }
         hasher.finish()
     }

@@ -105,6 +105,14 @@ impl<'a> Worktree<'a> {
         self.git_dir().is_some()
     }
 
+    pub fn is_merging(&self) -> bool {
+        self.git_dir().is_some_and(|dir| dir.join("MERGE_HEAD").exists())
+    }
+
+    pub fn is_rebasing(&self) -> bool {
+        self.git_dir().is_some_and(|dir| ["rebase-merge", "rebase-apply"].iter().any(|state| dir.join(state).exists()))
+    }
+
     /// Removes the lock files that a killed git left.
     pub fn clear_stale_locks(&self, branch: Option<&Branch>) -> Result<()> {
         stale_locks::clear(self.project, self.git_dir(), branch)
