@@ -34,9 +34,7 @@ impl Drop for Ring {
 
 pub struct Listener {
     rings: mpsc::Receiver<()>,
-    waker: Waker,
-    watcher: RecommendedWatcher,
-    overheard: Vec<std::path::PathBuf>,
+    bells: FileWatch,
 }
 
 /// Rings one listener from inside its own process.
@@ -57,28 +55,19 @@ impl Listener {
             Ring::prepare(bell)?;
         }
         let (sender, rings) = mpsc::sync_channel(1);
-        let waker = Waker(sender);
-        let mut watcher = watcher(waker.clone(), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE)?;
-        watcher.watch(bell, RecursiveMode::NonRecursive)?;
-        Ok(Self { rings, waker, watcher, overheard: Vec::new() })
+        let mut bells = FileWatch::of_kinds(Waker(sender), EventKindMask::CORE | EventKindMask::ACCESS_CLOSE)?;
+        // Outside the list, so that `overhear` never drops it.
+        bells.watcher.watch(bell, RecursiveMode::NonRecursive)?;
+        Ok(Self { rings, bells })
     }
 
     pub fn waker(&self) -> Waker {
-        self.waker.clone()
+        self.bells.waker.clone()
     }
 
     /// Listens to these bells as well as its own, and to no others. One that is new rings once, for what was missed.
-    pub fn overhear(&mut self, bells: Vec<std::path::PathBuf>) {
-        for bell in self.overheard.extract_if(.., |bell| !bells.contains(bell)) {
-            // A bell that was deleted is no longer watched anyway.
-            let _ = self.watcher.unwatch(&bell);
-        }
-        for bell in bells {
-            if !self.overheard.contains(&bell) && self.watcher.watch(&bell, RecursiveMode::NonRecursive).is_ok() {
-                self.overheard.push(bell);
-                self.waker.wake();
-            }
-        }
+    pub fn overhear(&mut self, bells: Vec<PathBuf>) {
+        self.bells.watch_only(bells);
     }
 
     /// Returns false if the time ran out first.
@@ -110,7 +99,14 @@ pub struct FileWatch {
 
 impl FileWatch {
     pub fn new(waker: Waker) -> Result<Self> {
-        Ok(Self { watcher: watcher(waker.clone(), EventKindMask::CORE)?, waker, watched: Vec::new() })
+        Self::of_kinds(waker, EventKindMask::CORE)
+    }
+
+    fn of_kinds(waker: Waker, kinds: EventKindMask) -> Result<Self> {
+        let (config, woken) = (notify::Config::default().with_event_kinds(kinds), waker.clone());
+        let watcher = RecommendedWatcher::new(move |_| woken.wake(), config)
+            .context("cannot watch for changes; the system's limit on file watchers may be reached")?;
+        Ok(Self { watcher, waker, watched: Vec::new() })
     }
 
     /// A path that cannot be watched is tried again at the next call.
@@ -127,9 +123,4 @@ impl FileWatch {
             }
         }
     }
-}
-
-fn watcher(waker: Waker, kinds: EventKindMask) -> Result<RecommendedWatcher> {
-    RecommendedWatcher::new(move |_| waker.wake(), notify::Config::default().with_event_kinds(kinds))
-        .context("cannot watch for changes; the system's limit on file watchers may be reached")
 }

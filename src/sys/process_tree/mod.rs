@@ -1,6 +1,11 @@
 //! Finds and ends the processes of a turn or a gate run. They are known by a mark in their environment and by
 //! descent, never by a stored pid, which may be somebody else's by now.
 
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod macos;
+
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,6 +14,12 @@ use anyhow::{Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(not(target_os = "linux"))]
+use self::macos as platform;
+pub(super) use self::platform::end_with_parent;
+pub use self::platform::{adopt_orphans, is_being_killed};
 use super::{environment, files};
 use crate::model::ids::Token;
 
@@ -126,103 +137,4 @@ fn members(token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
     }
     members.retain(|process| process.pid != me);
     Ok(members)
-}
-
-pub(super) use platform::end_with_parent;
-pub use platform::{adopt_orphans, is_being_killed};
-
-#[cfg(target_os = "linux")]
-mod platform {
-    use std::os::unix::process::CommandExt;
-
-    use super::{Duration, PathBuf, Process, Result, Signal};
-
-    /// Makes this process the parent of every descendant whose own parent exits.
-    pub fn adopt_orphans(adopt: bool) -> Result<bool> {
-        nix::sys::prctl::set_child_subreaper(adopt)?;
-        Ok(adopt)
-    }
-
-    pub fn end_with_parent(command: &mut std::process::Command) {
-        // SAFETY: prctl is async-signal-safe.
-        unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) };
-    }
-
-    /// A process that has been sent SIGKILL holds its locks until it next gets a CPU.
-    pub fn is_being_killed(pid: u32) -> bool {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        let pending =
-            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("ShdPnd:")?.trim(), 16).ok());
-        pending.is_some_and(|signals| signals & (1 << (libc::SIGKILL - 1)) != 0)
-    }
-
-    pub(super) fn folder_of(pid: u32) -> Option<PathBuf> {
-        std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
-    }
-
-    /// Every live process but zombies.
-    pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
-        let pids = std::fs::read_dir("/proc")?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        Ok(pids.filter_map(|pid| read(pid, mark)).collect())
-    }
-
-    fn read(pid: u32, mark: &str) -> Option<Process> {
-        const KERNEL_THREAD: u64 = 0x0020_0000;
-        const MILLISECONDS_PER_TICK: u64 = 10;
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        // The fields are counted from after the program's name, which may hold anything.
-        let stat = String::from_utf8_lossy(&stat);
-        let (name, fields) = stat.split_once('(')?.1.rsplit_once(") ")?;
-        let fields: Vec<&str> = fields.split(' ').collect();
-        let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
-        if fields[0] == "Z" || number(6)? & KERNEL_THREAD != 0 {
-            return None;
-        }
-        let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        Some(Process {
-            pid,
-            parent: number(1)?.try_into().ok()?,
-            name: name.to_owned(),
-            cpu: Duration::from_millis((11..=14).filter_map(number).sum::<u64>() * MILLISECONDS_PER_TICK),
-            is_marked: environment.split(|byte| *byte == 0).any(|entry| entry.starts_with(mark.as_bytes())),
-        })
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod platform {
-    use super::{Duration, PathBuf, Process, Result};
-    use crate::sys::process::Cmd;
-
-    /// macOS has no subreaper, so orphans are found by their mark alone.
-    pub fn adopt_orphans(_adopt: bool) -> Result<bool> {
-        Ok(false)
-    }
-
-    pub fn end_with_parent(_command: &mut std::process::Command) {}
-
-    pub fn is_being_killed(_pid: u32) -> bool {
-        false
-    }
-
-    pub(super) fn folder_of(_pid: u32) -> Option<PathBuf> {
-        None
-    }
-
-    /// Every live process but zombies and the `ps` that lists them.
-    pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
-        const COLUMNS: &str = "pid=,ppid=,state=,time=,command=";
-        let listing = Cmd::new("/bin/ps").args(["-A", "-E", "-S", "-ww", "-o", COLUMNS]).text()?;
-        let read = |line: &str| {
-            let mut fields = line.split_whitespace();
-            let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-            let is_zombie = fields.next()?.starts_with('Z');
-            let seconds =
-                fields.next()?.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))?;
-            let name = fields.next()?.rsplit('/').next()?.to_owned();
-            let is_marked = fields.any(|word| word.starts_with(mark));
-            (!is_zombie).then(|| Process { pid, parent, name, cpu: Duration::from_secs_f64(seconds), is_marked })
-        };
-        Ok(listing.lines().filter(|line| !line.contains(COLUMNS)).filter_map(read).collect())
-    }
 }
