@@ -115,7 +115,7 @@ impl Chain<'_> {
             return Ok(Vec::new());
         } else if outcome.disputes.is_empty() {
             let merged = self.combiner.stand_in(&outcome.tree, &self.tip)?;
-            match lock_files::regenerate(self.queue, request, &self.tip, &merged, stale_locks)? {
+            match lock_files::regenerate(&self.queue.gates(request), &self.tip, &merged, stale_locks)? {
                 Ok(blobs) => {
                     for (path, blob) in stale_locks.iter().zip(blobs) {
                         outcome.tree = self.combiner.objects.with_blob(&outcome.tree, path, blob)?;

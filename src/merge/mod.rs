@@ -14,7 +14,7 @@ mod combine;
 mod commits;
 pub mod forecast;
 mod history;
-mod lock_files;
+pub mod lock_files;
 mod overlay;
 pub mod preview;
 mod repair;

@@ -3,14 +3,17 @@
 use anyhow::Result;
 
 use super::runner::Shift;
+use crate::merge::lock_files::{self, Obstacle};
 use crate::merge::staged::Assignment;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
 use crate::model::ids::CommitId;
 use crate::model::role::Access;
+use crate::model::text::list;
 use crate::store::SlotState;
 use crate::sys::git::Git;
+use crate::worktree::gates::Gates;
 use crate::worktree::saved;
 
 /// Returns what the agent should be told about its worktree.
@@ -111,19 +114,27 @@ fn look_afresh(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 }
 
 /// The target, merged with the dependencies that have not landed.
-fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
+pub fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
     let git = shift.project.git();
     let on_remote = crate::forge::requests::starting_point(shift.project, shift.config, agent, shift.latch)?;
     let mut start = on_remote.map_or_else(|| git.tip(&agent.orders.target), Ok)?;
     for earlier in shift.project.store.unlanded_work_before(agent.task)? {
         let Some(work) = &earlier.progress.work else { continue };
-        let joined = git.join(&start, &work.tip, &format!("Merge {} to build on it", earlier.branch()))?;
-        start = joined.ok_or_else(|| {
-            let message = format!(
-                "it comes after {}, whose work conflicts with {} or with another dependency",
-                earlier.task, agent.orders.target
-            );
-            failure(message, format!("land that first with `sw merge {}`", earlier.task))
+        let joined =
+            join(shift, agent, &git, [&start, &work.tip], &format!("Merge {} to build on it", earlier.branch()))?;
+        start = joined.map_err(|obstacle| {
+            let (task, target) = (earlier.task, &agent.orders.target);
+            let message = match obstacle {
+                Obstacle::Conflict => {
+                    format!("it comes after {task}, whose work conflicts with {target} or with another dependency")
+                }
+                Obstacle::LockFiles { paths, why } => format!(
+                    "it comes after {task}, which changed {} as {target} or another dependency did; \
+                     a lock file is never merged by line, and it could not be made anew: {why}",
+                    list(&paths)
+                ),
+            };
+            failure(message, format!("land that first with `sw merge {task}`"))
         })?;
     }
     Ok(start)
@@ -150,22 +161,44 @@ fn catch_up(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
         // The local target may hold commits that are not to be pushed.
         return shift.update(|agent| agent.progress.behind_target = false).map(|_| None);
     }
-    let head = git.head()?;
-    let news = match git.join(&head, &git.tip(target)?, &format!("Merge {target} into {}", agent.branch()))? {
-        Some(joined) if joined == head => None,
-        Some(joined)
-            if git
-                .cmd(["merge", "--quiet", "--ff-only", "--no-verify-signatures"])
-                .arg(&joined)
-                .output()?
-                .succeeded() =>
-        {
-            Some(format!("The latest {target} has been merged into your branch."))
-        }
-        _ => Some(format!("{target} has moved on. Bring it in with `git merge {target}`, and resolve any conflicts.")),
+    let news = match bring_in(shift, agent, &git.tip(target)?, target.as_str())? {
+        Ok(is_new) => is_new.then(|| format!("The latest {target} has been merged into your branch.")),
+        Err(advice) => Some(format!("{target} has moved on. {advice}")),
     };
     shift.update(|agent| agent.progress.behind_target = false)?;
     Ok(news)
+}
+
+/// Merges a commit, which git knows as `name`, into the worktree's branch, and says whether that lacked it. If sw
+/// cannot, it gives what the agent is to do.
+pub fn bring_in(shift: &Shift, agent: &Agent, commit: &CommitId, name: &str) -> Result<Result<bool, String>> {
+    let git = shift.worktree.git();
+    let head = git.head()?;
+    let advice = format!("Bring it in with `git merge {name}`, and resolve any conflicts.");
+    Ok(match join(shift, agent, &git, [&head, commit], &format!("Merge {name} into {}", agent.branch()))? {
+        Ok(joined) if joined == head => Ok(false),
+        Ok(joined) => {
+            let moved = git.cmd(["merge", "--quiet", "--ff-only", "--no-verify-signatures"]).arg(&joined).output()?;
+            moved.succeeded().then_some(true).ok_or(advice)
+        }
+        Err(Obstacle::Conflict) => Err(advice),
+        Err(Obstacle::LockFiles { paths, .. }) => Err(format!(
+            "{advice} Both sides changed {}, which git merges by line: make that anew with its own tool.",
+            list(&paths)
+        )),
+    })
+}
+
+fn join(
+    shift: &Shift,
+    agent: &Agent,
+    git: &Git,
+    [ours, theirs]: [&CommitId; 2],
+    message: &str,
+) -> Result<Result<CommitId, Obstacle>> {
+    let Shift { project, config, latch, .. } = *shift;
+    let gates = Gates { project, config, checkout: &agent.orders.checkout, commands: &[], task: None, latch };
+    lock_files::join(&gates, git, ours, theirs, message)
 }
 
 /// Where the task's own changes begin: its base, moved forward if the branch has since taken in more of the target.

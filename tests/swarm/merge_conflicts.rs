@@ -274,3 +274,36 @@ fn merging_all_lands_what_is_ready_and_not_what_was_only_previewed() {
     world.sw(["merge", "--all"]).ok();
     assert_eq!(world.files_on_trunk(), "README.md a");
 }
+
+#[test]
+fn a_lock_file_is_not_merged_by_line_into_a_tasks_branch() {
+    let world = World::new();
+    world
+        .sh("mkdir deps; cd deps; touch b c d e f; ls > ../deps.lock; git add . ../deps.lock; git commit -qm Deps")
+        .ok();
+    let add = |name: &str| format!("touch deps/{name}; ls deps > deps.lock");
+    world.config("gates: ['! ls a.bad b.bad']");
+    world.sling("ada", &add("a"), &[]);
+    let bob = format!("if [ $TURN = 1 ]; then {}; touch a.bad; else rm a.bad; fi", add("0"));
+    world.sling("bob", &bob, &[]);
+    world.wait(0);
+    world.sh(&format!("{}; touch b.bad; git add deps deps.lock b.bad; git commit -qm More", add("z"))).ok();
+
+    world.sw(["merge", "bob"]).fails("a lock file is never merged by line");
+    world.sling("cy", "cp deps.lock seen", &["--after", "ada"]);
+    world.wait(3);
+    world.expect("cy", "needs_you", "changed deps.lock as trunk or another dependency did");
+
+    world.config("gates: ['! ls a.bad b.bad']\nmerge: {regenerate: {deps.lock: 'echo anew $(ls deps) > deps.lock'}}");
+    world.sw(["sling", "cy"]).ok();
+    world.sw(["wait", "cy"]).ok();
+    assert_eq!(world.git(["show", "sw/cy:seen"]), "anew a b c d e f z");
+    assert_eq!(world.task("cy")["work"]["files"], serde_json::json!(["seen"]));
+
+    world.sh(&format!("git -C \"{}\" merge --abort", conflict_worktree(&world))).ok();
+    world.sw(["merge", "bob"]).fails("a.bad");
+    world.wait(0);
+    assert_eq!(world.git(["show", "sw/bob:deps.lock"]), "anew 0 b c d e f z");
+    world.sw(["merge", "ada", "cy"]).ok();
+    assert_eq!(world.read("deps.lock"), "anew a b c d e f z\n");
+}
