@@ -92,6 +92,27 @@ fn followers(store: &Store, first: &Agent, with_dropped: bool) -> Result<Vec<Age
     Ok(found)
 }
 
+/// Adds what has begun on top of a landing among the nodes, without waiting for it, and what follows that.
+fn add_stacked(store: &Store, first: &Agent, later: &mut Vec<Agent>) -> Result<()> {
+    let mut pending: Vec<TaskId> = later.iter().chain([first]).map(|node| node.task).collect();
+    let mut seen: HashSet<TaskId> = pending.iter().copied().collect();
+    while let Some(parent) = pending.pop() {
+        for task in store.next_nodes(parent)?.into_iter().filter(|task| !seen.contains(task)).collect::<Vec<_>>() {
+            let child = store.agent(task)?;
+            let is_under_way =
+                member_of(&child)?.course.has_begun && !matches!(child.state, TaskState::Landed | TaskState::Dropped);
+            if is_under_way && store.spec(task)?.node.stack {
+                let taken = followers(store, &child, false)?.into_iter().chain([child]);
+                for node in taken.filter(|node| seen.insert(node.task)) {
+                    pending.push(node.task);
+                    later.push(node);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 /// `asker` is the node that asked for the round. What has landed stays as it is.
 fn renew_all(tx: &Tx, nodes: &[Agent], asker: Option<TaskId>) -> Result<Vec<Turn>> {
     let mut turns = Vec::new();
@@ -119,11 +140,12 @@ pub fn rewind(tx: &Tx, nodes: &[Agent], note: Option<&str>) -> Result<Vec<Turn>>
     let mut turns = Vec::new();
     for node in nodes {
         let node = tx.agent(node.task)?;
-        let later = followers(tx, &node, node.state == TaskState::Dropped)?;
+        let mut later = followers(tx, &node, node.state == TaskState::Dropped)?;
         if let Some(landed) = later.iter().chain([&node]).find(|node| node.state == TaskState::Landed) {
             let message = format!("{} has landed, and a rewind cannot take that back", member_of(landed)?.reference());
             return Err(failure(message, format!("`sw undo {}` lands a revert", landed.task)));
         }
+        add_stacked(tx, &node, &mut later)?;
         turns.extend(renew(tx, node.task, Renewal { keeps_counts: false, note: note.map(str::to_owned) })?);
         turns.extend(renew_all(tx, &later, None)?);
     }

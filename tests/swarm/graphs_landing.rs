@@ -171,3 +171,23 @@ fn a_gameplan_is_a_stack_of_patches_that_land_in_order() {
     assert!(world.git(["log", "--format=%s"]).contains("Add the table"));
     assert_eq!(turns(&world, "patch-1"), 1);
 }
+
+#[test]
+fn rewinding_a_parent_runs_what_is_stacked_on_it_again_on_top_of_its_new_work() {
+    let world = World::new();
+    world.script("any", "if [ $SW_NODE = low ]; then echo $TURN > low; else cp low $SW_NODE; fi");
+    let graph = "
+nodes:
+  - {id: low, capability: builder, prompt: Low., land: true}
+  - {id: high, capability: builder, prompt: High., worktree: w, stack: true, depends_on: [low]}
+  - {id: ship, type: land, worktree: w, stack: true, depends_on: [high]}
+";
+    run(&world, graph, &[]).ok();
+    world.sw(["rewind", "low"]).ok();
+    wait(&world, "r-1", 0);
+
+    assert!(input(&world, "high", 2).contains("has been merged into your branch"));
+    assert_eq!(world.task("ship")["work"]["files"], json!(["high"]));
+    world.sw(["merge", "--all"]).ok();
+    assert_eq!([world.read("low"), world.read("high")], ["2\n", "2\n"]);
+}

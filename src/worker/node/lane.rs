@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Assignment;
-use crate::model::agent::Agent;
+use crate::model::agent::{Agent, Cause};
 use crate::sys::lock::Lock;
 use crate::worker::prepare;
 use crate::worker::runner::Shift;
@@ -31,5 +31,32 @@ pub fn prepare(shift: &Shift, node: &Assignment, agent: &Agent) -> Result<Vec<St
     if let (None, Some(base)) = (known, shift.agent()?.progress.base) {
         store.write_quietly(|tx| tx.set_lane_base(&lane.branch, &base))?;
     }
-    news
+    let mut news = news?;
+    let is_new_round = node.member.round > 1 && shift.turn.cause == Cause::Start;
+    if is_new_round && node.spec.node.stack && lane.starts_from_target {
+        news.extend(restack(shift, node, &agent)?);
+    }
+    Ok(news)
+}
+
+/// Puts the lane on top of its parents' work as that is now.
+fn restack(shift: &Shift, node: &Assignment, agent: &Agent) -> Result<Option<String>> {
+    let (store, branch) = (&shift.project.store, agent.branch());
+    let shares_lane = store.unlanded_work_before(agent.task)?.iter().any(|earlier| earlier.branch() == branch);
+    if shares_lane || agent.orders.pull.is_some_and(|terms| terms.adopt.is_some()) {
+        return Ok(None);
+    }
+    let start = prepare::starting_point(shift, agent)?;
+    let is_new = match prepare::bring_in(shift, agent, &start, start.short())? {
+        Ok(is_new) => is_new,
+        Err(advice) => return Ok(Some(format!("The work that yours builds on has changed. {advice}"))),
+    };
+    store.write_quietly(|tx| {
+        let in_lane = |other: &Agent| other.branch() == branch && other.progress.base.is_some();
+        for other in tx.nodes(node.member.run)?.into_iter().filter(in_lane) {
+            tx.update(other.task, |other| other.progress.base = Some(start.clone()))?;
+        }
+        tx.set_lane_base(&branch, &start)
+    })?;
+    Ok(is_new.then(|| "The work that yours builds on has changed, and has been merged into your branch.".to_owned()))
 }
