@@ -9,6 +9,7 @@ use serde_json::json;
 use super::{Global, input};
 use crate::backup::{self, Part, Restored};
 use crate::model::text::list;
+use crate::project::Project;
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -39,21 +40,20 @@ enum Command {
 }
 
 pub fn run(global: &Global, args: &Backup) -> Result<()> {
-    let project = &global.project()?;
     match &args.command {
         None => {
-            let made = backup::create(project, args.folder.as_deref(), &args.reason)?;
+            let made = backup::create(&global.project()?, args.folder.as_deref(), &args.reason)?;
             global.say(&made, format!("{} is in {}", made.id, made.path.display()))
         }
         Some(Command::List) => {
-            let backups = backup::list(project)?;
+            let backups = backup::list(&Project::find_without_store(global.project.as_deref())?)?;
             let rows = backups
                 .iter()
                 .map(|one| vec![(&one.id).into(), list(&one.manifest.parts).into(), (&one.manifest.reason).into()]);
             global.print(&json!({ "backups": backups }), |page| _ = page.table("", rows))
         }
         Some(Command::Restore { backup, parts }) => {
-            let restored = backup::restore(project, backup, parts)?;
+            let restored = backup::restore(&global.project()?, backup, parts)?;
             let Restored { parts, saved, moved_aside } = &restored;
             global.print(&restored, |page| {
                 page.line(format!("Restored {}. The state before is the backup {}.", list(parts), saved.id));

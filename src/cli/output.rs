@@ -159,7 +159,9 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
     }
     // The stderr of a runner or the coordinator is a log file.
     to_stderr("error", AnsiColor::Red, &crate::sys::environment::redact(&format!("{error:#}")));
-    if let Some(hint) = hint_of(error) {
+    let of_damage =
+        || crate::store::damage::is_damage(error).then_some("`sw doctor` says what is damaged, and what to do");
+    if let Some(hint) = hint_of(error).or_else(of_damage) {
         to_stderr("hint", AnsiColor::Cyan, hint);
     }
     ExitCode::FAILURE

@@ -51,7 +51,7 @@ pub fn doctor(global: &Global, args: &Doctor) -> Result<ExitCode> {
     if args.fix {
         caller::require_person("doctor --fix")?;
     }
-    let checks = doctor::examine(&global.project()?, args.fix)?;
+    let checks = doctor::examine(global.project.as_deref(), args.fix)?;
     global.print(&json!({ "checks": checks }), |page| {
         page.table(
             "",

@@ -14,7 +14,7 @@ use crate::model::note::Owner;
 use crate::notes;
 use crate::project::{Project, config, roles};
 use crate::runtime::{Runtime, credentials};
-use crate::store::NoteBook;
+use crate::store::{NoteBook, damage};
 use crate::sys::process::Cmd;
 use crate::sys::{environment, sandbox};
 
@@ -36,7 +36,13 @@ pub struct Check {
 }
 
 /// With `fix`, leftovers that hold no work are put right.
-pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
+pub fn examine(path: Option<&Path>, fix: bool) -> Result<Vec<Check>> {
+    let (project, store) = match with_sound_store(path) {
+        Ok(project) => (project, Ok("sound".to_owned())),
+        Err(error) => (Project::find_without_store(path)?, Err(error)),
+    };
+    // Without the store, live work would look like leftovers.
+    let (project, can_judge_leftovers) = (&project, store.is_ok());
     let mut checks = Vec::new();
     let mut check = |name: &str, if_bad: Health, found: Result<String>| {
         let (health, detail) = found.map_or_else(|error| (if_bad, describe(&error)), |detail| (Health::Ok, detail));
@@ -45,14 +51,7 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
     let git = project.git();
     let version = git.require_supported_version().and_then(|()| git.version());
     check("git", Health::Error, version.map(|(major, minor)| format!("version {major}.{minor}")));
-    let damage = project.store.damage()?;
-    check(
-        "store",
-        Health::Error,
-        damage.map_or(Ok("sound".to_owned()), |damage| {
-            Err(anyhow::anyhow!("damaged ({damage}); stop the coordinator and restore a backup"))
-        }),
-    );
+    check("store", Health::Error, store);
     for owner in [Owner::Project, Owner::User] {
         let path = notes::path(project, owner)?;
         if path.exists() {
@@ -67,7 +66,7 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
     );
     let tmux = Cmd::new("tmux").arg("-V").text();
     check("tmux", Health::Warning, tmux.map_err(|_| anyhow::anyhow!("not found; install it to use `sw attach`")));
-    for leftover in leftovers::find(project)? {
+    for leftover in if can_judge_leftovers { leftovers::find(project)? } else { Vec::new() } {
         let is_fixed = fix && leftover.fix(project)?;
         let found = if is_fixed {
             Ok(format!("fixed: {leftover}"))
@@ -112,6 +111,14 @@ pub fn examine(project: &Project, fix: bool) -> Result<Vec<Check>> {
         check(&format!("provider {name}"), Health::Error, found.map(|_| provider.base_url.clone()));
     }
     Ok(checks)
+}
+
+fn with_sound_store(path: Option<&Path>) -> Result<Project> {
+    let project = Project::find(path)?;
+    match project.store.damage().map_err(|error| damage::explain(project.state_dir(), error))? {
+        Some(finding) => Err(damage::damaged(project.state_dir(), &finding)),
+        None => Ok(project),
+    }
 }
 
 fn sound_notes(path: &Path, owner: Owner) -> Result<String> {

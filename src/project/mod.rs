@@ -20,7 +20,7 @@ use crate::model::config::Checkout;
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, SlotId, TmuxSession, Token, TurnId};
 use crate::model::note::Owner;
-use crate::store::{Setting, Store, Tx};
+use crate::store::{Setting, Store, Tx, damage};
 use crate::sys::git::{self, Git, Location};
 use crate::sys::{environment, files};
 
@@ -36,6 +36,23 @@ impl Project {
     /// Finds the repository around `path`, or else the calling agent's, or else the one around the current folder.
     /// Nothing is created: until `create`, a repository that has no store gets an empty one in memory.
     pub fn find(path: Option<&Path>) -> Result<Self> {
+        let (here, state_dir) = Self::locate(path)?;
+        let open = || {
+            let store = if Store::exists(&state_dir) { Store::open(&state_dir)? } else { Store::empty()? };
+            let project = Self { store, here, state_dir: state_dir.clone(), home: OnceCell::new() };
+            moved::follow(&project).map(|()| project)
+        };
+        open().map_err(|error| damage::explain(&state_dir, error))
+    }
+
+    /// With an empty store in place of its own, for the commands that must work when that cannot be opened.
+    pub fn find_without_store(path: Option<&Path>) -> Result<Self> {
+        let (here, state_dir) = Self::locate(path)?;
+        Ok(Self { store: Store::empty()?, here, state_dir, home: OnceCell::new() })
+    }
+
+    /// Returns the state folder too.
+    fn locate(path: Option<&Path>) -> Result<(Location, PathBuf)> {
         let of_agent = std::env::var_os(environment::PROJECT).filter(|path| !path.is_empty());
         let start = path.or(of_agent.as_ref().map(Path::new)).unwrap_or(Path::new("."));
         let here = git::locate(start)?.ok_or_else(|| {
@@ -46,10 +63,7 @@ impl Project {
             )
         })?;
         let state_dir = here.common_dir.join("sw");
-        let store = if Store::exists(&state_dir) { Store::open(&state_dir)? } else { Store::empty()? };
-        let project = Self { store, here, state_dir, home: OnceCell::new() };
-        moved::follow(&project)?;
-        Ok(project)
+        Ok((here, state_dir))
     }
 
     /// Creates the store if there is none yet.

@@ -3,6 +3,7 @@
 mod agents;
 mod columns;
 mod copy;
+pub mod damage;
 mod drafts;
 mod events;
 mod gate_runs;

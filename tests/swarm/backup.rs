@@ -86,3 +86,23 @@ fn what_waited_to_land_in_the_backup_is_not_landed_unasked() {
     assert_eq!(world.status()["queue"], serde_json::json!([]));
     world.sw(["merge", "ada"]).ok();
 }
+
+#[test]
+fn a_damaged_store_is_named_with_the_way_back() {
+    let world = World::new();
+    world.sw(["task", "add", "keep me"]).ok();
+    let id = world.sw(["backup", "--json"]).json()["id"].as_str().unwrap().to_owned();
+    let cut_short = "head -c 9000 \"$store\" > ../short; mv ../short \"$store\"";
+    for damage in ["yes | head -c 9000 > \"$store\"", cut_short] {
+        world.sh(&format!("store=.git/sw/store.db; rm -f $store-*; {damage}")).ok();
+        for command in ["status", "backup"] {
+            world.sw([command]).fails("store.db").says("`sw backup restore ID`");
+        }
+        world.sw(["doctor"]).exits(1).says("`sw backup restore ID`").says("runtime script");
+        world.sw(["backup", "list"]).ok().says(&id);
+
+        world.sh("mv .git/sw/store.db* ../tmp").ok();
+        world.sw(["backup", "restore", &id]).ok();
+        assert_eq!(world.task("t-1")["title"], "keep me");
+    }
+}
