@@ -139,7 +139,7 @@ enum Command {
     Attach(status::OneTask),
     /// Hand a worker in tmux back, to go on by itself
     Detach(status::OneTask),
-    /// End a task's processes and its children's, and keep their work
+    /// End the processes of a task and its children, or of a run, and keep their work
     Stop(status::OneTask),
     /// Go on with every task that a budget, a red base, a full disk or a refused login held up
     Resume(stop::Resume),

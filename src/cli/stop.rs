@@ -23,6 +23,14 @@ pub struct Resume {
 
 pub fn stop(global: &Global, args: &OneTask) -> Result<()> {
     let project = global.project()?;
+    if let Some(run) = project.store.find_run(&args.task)? {
+        let stopped = stop::stop_run(&project, run)?;
+        let line = match stopped.as_slice() {
+            [] => format!("No node of {run} is open, so there was nothing to stop."),
+            all => format!("Stopped {}. The work is kept, and `sw rewind {run}` starts them again.", list(all)),
+        };
+        return global.say(&json!({ "stopped": stopped }), line);
+    }
     let task = project.store.find_task(&args.task)?;
     let stopped = stop::stop(&project, task.id)?;
     let line = match stopped.as_slice() {

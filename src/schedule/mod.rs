@@ -124,6 +124,8 @@ pub enum Action {
     Unpause(RuntimeName),
     /// Runs the `notify` command for a task that has failed.
     AnnounceFailure(TaskId),
+    /// Stops all below a task that has failed, since nobody would take their results.
+    StopChildren(TaskId),
 }
 
 impl Plan {

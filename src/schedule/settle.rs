@@ -5,6 +5,7 @@ use crate::model::agent::Agent;
 use crate::model::landing::Request;
 use crate::model::message::{Letter, MessageType};
 use crate::model::payload::WorkerDone;
+use crate::model::role::Access;
 use crate::model::task::TaskState;
 use crate::model::text::list;
 
@@ -19,6 +20,10 @@ pub(super) fn settle(entry: &mut Entry, is_in_queue: bool, plan: &mut Plan) {
         return;
     }
     plan.actions.push(Action::CloseQuestions(agent.task));
+    // What a resident has slung lands by itself.
+    if agent.state == TaskState::Failed && agent.orders.access != Access::Resident {
+        plan.actions.push(Action::StopChildren(agent.task));
+    }
     if lands_by_itself && !is_in_queue {
         plan.actions.extend(Request::for_agent(agent, true).map(Action::Enqueue));
     }

@@ -1,6 +1,7 @@
 //! One round of scheduling: read the store, decide, and commit what was decided.
 
 pub mod awaited;
+pub mod family;
 pub mod notify;
 
 #[cfg(test)]
@@ -185,6 +186,7 @@ pub struct Effects {
 pub fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
     let mut effects = Effects::default();
     plan.changed.iter().try_for_each(|agent| tx.save(agent))?;
+    let mut failed = Vec::new();
     for action in plan.actions {
         match action {
             Action::CloseTurn(turn) => tx.close_turn(turn)?,
@@ -205,7 +207,12 @@ pub fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
             Action::Pause(pause) => tx.pause(&pause)?,
             Action::Unpause(runtime) => tx.unpause(&runtime)?,
             Action::AnnounceFailure(task) => effects.failures.push(task),
+            Action::StopChildren(task) => failed.push(task),
         }
+    }
+    // After the actions, since one of those may have started a child.
+    for task in failed {
+        effects.interrupted.extend(family::stop_below(tx, task)?);
     }
     for (sequel, task) in plan.sequels {
         effects.interrupted.extend(run::rounds::apply(tx, state_dir, task, sequel)?);

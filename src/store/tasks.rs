@@ -60,6 +60,10 @@ impl Store {
         if let Some(node) = self.find_node(reference)? {
             return self.task(node);
         }
+        if let Some(run) = self.find_run(reference)? {
+            let hint = format!("name one of its nodes as {run}:ID; `sw graph show {run}` lists them");
+            return Err(failure(format!("{run} is a run, and not a task"), hint));
+        }
         let names = self.agent_names()?;
         let hint = match nearest(reference, names.iter().map(AgentName::as_str)) {
             Some(name) if id.is_none() => format!("did you mean `{name}`?"),

@@ -6,11 +6,11 @@ use crate::control::ending;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
+use crate::model::run::RunId;
 use crate::model::task::TaskState;
 use crate::model::turn::Interrupt;
 use crate::project::{Project, caller};
 use crate::step;
-use crate::store::Tx;
 use crate::worker::view;
 
 /// Stops the task and all below it, and returns them once their processes have gone.
@@ -21,9 +21,20 @@ pub fn stop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
         caller::require_person("stop")?;
         project.store.task(task)?;
     }
+    stop_each(project, &[task])
+}
+
+/// Stops every open node of the run.
+pub fn stop_run(project: &Project, run: RunId) -> Result<Vec<TaskId>> {
+    caller::require_person("stop")?;
+    let open = project.store.nodes(run)?.into_iter().filter(|node| node.state.is_open());
+    stop_each(project, &open.map(|node| node.task).collect::<Vec<_>>())
+}
+
+fn stop_each(project: &Project, roots: &[TaskId]) -> Result<Vec<TaskId>> {
     let why = format!("stopped by {}", caller::name()?);
-    let stopped = end_family(project, &[task], &Interrupt::Stop { why }, |agent| agent.state.is_open())?;
-    stopped.iter().chain([&task]).try_for_each(|task| view::close(project, *task))?;
+    let stopped = end_family(project, roots, &Interrupt::Stop { why }, |agent| agent.state.is_open())?;
+    stopped.iter().chain(roots).try_for_each(|task| view::close(project, *task))?;
     Ok(stopped)
 }
 
@@ -39,7 +50,7 @@ pub fn drop(project: &Project, task: TaskId) -> Result<Vec<TaskId>> {
 }
 
 /// Gives up every node of the run that has not finished, or has work that has not landed.
-pub fn drop_run(project: &Project, run: crate::model::run::RunId) -> Result<Vec<TaskId>> {
+pub fn drop_run(project: &Project, run: RunId) -> Result<Vec<TaskId>> {
     caller::require_person("drop")?;
     let mut nodes = project.store.nodes(run)?;
     nodes.retain(|node| !node.state.is_success() || node.is_ready_to_land());
@@ -62,22 +73,7 @@ fn end_family(
     interrupt: &Interrupt,
     is_affected: impl Fn(&Agent) -> bool,
 ) -> Result<Vec<TaskId>> {
-    let end = |tx: &Tx| {
-        let (mut ended, mut turns, mut family) = (Vec::new(), Vec::new(), roots.to_vec());
-        let mut next = 0;
-        while let Some(task) = family.get(next).copied() {
-            next += 1;
-            family.extend(tx.child_tasks(task)?.iter().map(|child| child.id).filter(|child| !roots.contains(child)));
-            match tx.agent_if_slung(task)? {
-                Some(agent) if is_affected(&agent) => turns.extend(tx.interrupt(task, interrupt.clone())?),
-                None if matches!(interrupt, Interrupt::Drop { .. }) => tx.drop_task(task)?,
-                _ => continue,
-            }
-            ended.push(task);
-        }
-        Ok((ended, turns))
-    };
-    let (ended, turns) = project.store.write(end)?;
+    let (ended, turns) = project.store.write(|tx| step::family::end(tx, roots, interrupt, is_affected))?;
     ending::await_ends(project, &turns)?;
     step::keep_books(project)?;
     Ok(ended)

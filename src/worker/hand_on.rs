@@ -59,6 +59,6 @@ fn starts_at_most_one_command(plan: &Plan) -> bool {
     });
     starts.next().is_none_or(|agent| agent.is_some_and(|agent| agent.kind() == Some(Kind::Command)))
         && starts.next().is_none()
-        && !plan.actions.iter().any(|action| matches!(action, Action::AnnounceFailure(_)))
+        && !plan.actions.iter().any(|action| matches!(action, Action::AnnounceFailure(_) | Action::StopChildren(_)))
         && plan.sequels.iter().all(|(sequel, _)| matches!(sequel, Sequel::Ask | Sequel::Close))
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::World;
 use crate::support::world::SW;
+use crate::support::{World, pids};
 
 const LEAD: &[&str] = &["--capability", "lead"];
 
@@ -238,4 +238,22 @@ fn a_reviewer_that_is_asked_again_sees_the_fix() {
         assert!(world.read("../marks/seen").ends_with(seen));
     }
     assert!(world.input("rev", 2).contains("now has the latest"));
+}
+
+#[test]
+fn a_lead_that_gives_up_takes_its_children_along() {
+    let world = World::new();
+    world.script("kid", &format!("touch draft; {}; mark working; await never", pids::note_pids("$$")));
+    let lead =
+        "sw sling 'do a part' --name kid; sw sling 'do the rest' --name next --after kid; await working; sw fail no";
+    world.sling("lee", lead, LEAD);
+    let kid = pids::noted(&world);
+    world.wait(1);
+
+    pids::require_gone(&kid);
+    world.expect("lee", "failed", "no");
+    for child in ["kid", "next"] {
+        world.expect(child, "stopped", "lee has failed");
+    }
+    assert_eq!(world.read(format!("{}/draft", world.sw(["path", "kid"]).text())), "");
 }
