@@ -1,6 +1,6 @@
 //! `sw sling`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -108,7 +108,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     if args.ready {
         outcome = take::ready(&mut project, &wishes, &mut slung);
     } else if let Some(issue) = issue {
-        let spec = args.spec.as_deref().map(input::file).transpose()?;
+        let spec = args.spec.as_deref().map(spec_in).transpose()?;
         slung.push(take::one(&mut project, &issue, spec.as_deref(), &wishes)?);
     } else {
         slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
@@ -124,7 +124,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     global.print(&data, |page| {
         for one in &slung {
             page.line(format!(
-                "{}: {} has it, as a {} on {}, for {}",
+                "{}: {} has it, as {} on {}, for {}",
                 one.task, one.agent, one.capability, one.branch, one.target
             ));
         }
@@ -136,7 +136,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
 }
 
 fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {
-    let spec = args.spec.as_deref().map(input::file).transpose()?;
+    let spec = args.spec.as_deref().map(spec_in).transpose()?;
     let new = |text: &str| task::from_text(text, spec.as_deref()).map(Subject::New);
     if let Some(path) = &args.from {
         let items = task::items_of_list(&input::file(path)?);
@@ -149,4 +149,13 @@ fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {
         return items.iter().map(|item| new(item)).collect();
     }
     Ok(vec![Subject::parse(store, args.task.as_deref().unwrap_or_default(), spec)?])
+}
+
+/// An empty one is what a failed command leaves in a pipe, and the agent would start without its details.
+fn spec_in(path: &Path) -> Result<String> {
+    let spec = input::file(path)?;
+    if spec.trim().is_empty() {
+        return Err(failure(format!("the spec {} is empty", path.display()), "write it, or leave out --spec"));
+    }
+    Ok(spec)
 }

@@ -51,7 +51,7 @@ pub fn list_item(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if after_number == line {
-        line.strip_prefix(['-', '*', '+'])?
+        line.strip_prefix(['-', '*', '+', '•'])?
     } else {
         after_number.strip_prefix(['.', ')'])?
     };

@@ -32,6 +32,8 @@ pub fn from_text(text: &str, more: Option<&str>) -> Result<NewTask> {
 
 /// The top-level items of a Markdown list, each with the lines indented under it. Ticked items are left out.
 pub fn items_of_list(markdown: &str) -> Vec<String> {
+    // A list that was piped from another program may be in colour.
+    let markdown = &anstream::adapter::strip_str(markdown).to_string();
     let indent_of = |line: &str| line.len() - line.trim_start().len();
     let top = markdown.lines().find(|line| list_item(line).is_some()).map_or(0, indent_of);
     let mut items: Vec<String> = Vec::new();
@@ -86,5 +88,6 @@ mod tests {
     fn a_list_gives_one_task_for_each_open_top_level_item() {
         let markdown = "# Plan\r\n\r\n- [ ] one\r\n  - detail\r\n\r\n* [x] ticked\r\n2.\ttwo\r\nwrapped\r\n\r\nProse.\r\n```\r\n- code\r\n```\r\n";
         assert_eq!(items_of_list(markdown), ["one\n  - detail", "two\nwrapped"]);
+        assert_eq!(items_of_list("\x1b[32m- één\x1b[0m\n- \x1b[1mtwo\x1b[0m\0\n•\u{a0}three"), ["één", "two", "three"]);
     }
 }

@@ -61,6 +61,7 @@ fn a_bad_config_names_the_line_and_the_cause() {
 #[test]
 fn bad_arguments_are_refused_before_anything_is_stored() {
     let world = World::new();
+    refuses(world.write("../empty.md", " \n"), &["sling", "do it", "--spec", "../empty.md"], "empty.md is empty");
     world.git(["branch", "sw/older"]);
     refuses(&world, &["sling", "do it", "--capability", "bulder"], "did you mean `builder`?");
     for name in ["../up", "a b", "a.b", "t-1", "", &"x".repeat(65)] {
