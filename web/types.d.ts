@@ -2,7 +2,7 @@
 
 export type Stage =
   | "pending" | "running" | "waiting" | "needs_you" | "ready" | "landing"
-  | "held" | "done" | "landed" | "failed" | "stopped" | "dropped";
+  | "held" | "done" | "landed" | "failed" | "optional_failed" | "stopped" | "dropped";
 
 export interface Action { action: string; task?: string; message?: number; tip?: string }
 export interface Offer {

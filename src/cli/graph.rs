@@ -102,7 +102,12 @@ fn show(global: &Global, source: &Path, mermaid: bool) -> Result<()> {
     let drawing = draw(&graph, &|node| {
         let node = by_id.get(&node.id)?;
         let cost_usd = Some(node.cost_usd).filter(|cost| *cost > 0.0);
-        Some(Annotation { state: node.state.to_string(), round: node.round, cost_usd, evidence: node.evidence.clone() })
+        Some(Annotation {
+            state: node.state.to_show(node.reason.as_deref()).to_string(),
+            round: node.round,
+            cost_usd,
+            evidence: node.evidence.clone(),
+        })
     });
     let mut data = json!(status);
     data["drawing"] = json!(drawing);

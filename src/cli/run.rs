@@ -160,7 +160,8 @@ pub fn follow(project: &Project, run: RunId, limit: Option<Duration>, progress: 
 /// Says how the run stands and what to do next, and gives the exit status for that.
 pub fn conclude(global: &Global, project: &Project, run: RunId, verdict: Verdict) -> Result<ExitCode> {
     let store = &project.store;
-    let status = view::status(store, &store.run(run)?)?;
+    let mut status = view::status(store, &store.run(run)?)?;
+    status.state = verdict.state_of_run(status.state);
     if global.json {
         let mut data = json!(status);
         data["verdict"] = json!(verdict);
@@ -194,7 +195,7 @@ fn summary(store: &Store, status: &RunStatus) -> Result<Page> {
         let to_land = || format!("`sw diff {0}` shows its work, and `sw approve {0}` lands it", node.task);
         let note =
             if node.ready_to_land { to_land() } else { one_line(node.reason.as_deref().unwrap_or_default(), 400) };
-        vec![(&node.id).into(), state_cell(node.state), note.into()]
+        vec![(&node.id).into(), state_cell(node.state.to_show(node.reason.as_deref())), note.into()]
     });
     page.table("  ", rows);
     if notable.len() > SHOWN {

@@ -77,6 +77,13 @@ pub fn status(global: &Global, scope: &Scope) -> Result<()> {
 
 /// What needs a person comes first. Of the tasks that are over and done with, only the last `ended_shown` are listed.
 pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
+    let has_work = status
+        .agents
+        .iter()
+        .any(|agent| matches!(agent.state, TaskState::Pending | TaskState::Running | TaskState::Waiting));
+    if has_work && status.coordinator.is_none() {
+        page.heading("The coordinator is not running: `sw coordinator start` resumes the work that is under way");
+    }
     if !status.needs_you.is_empty() {
         page.heading("Needs you");
         for need in &status.needs_you {
@@ -89,7 +96,8 @@ pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
         let tasks: Vec<&Task> = status.tasks.iter().filter(|task| belongs(task)).collect();
         let hidden = tasks.len().saturating_sub(limit);
         if tasks.len() > hidden {
-            page.heading(heading).table("  ", tasks[hidden..].iter().map(|task| task::row(task)));
+            page.heading(heading)
+                .table("  ", tasks[hidden..].iter().map(|task| task::row_beside(task, &status.needs_you)));
             if hidden > 0 {
                 page.indented(&format!("and {}: `sw task list`", count(hidden, "earlier one")));
             }
@@ -114,14 +122,8 @@ pub fn describe(page: &mut Page, status: &Status, ended_shown: usize) {
         });
         page.heading("Merge queue").table("  ", rows);
     }
-    let has_work = status
-        .agents
-        .iter()
-        .any(|agent| matches!(agent.state, TaskState::Pending | TaskState::Running | TaskState::Waiting));
     if status.tasks.is_empty() {
         page.line("No tasks yet. Start one with: sw sling \"describe a change\"");
-    } else if has_work && status.coordinator.is_none() {
-        page.heading("The coordinator is not running: `sw coordinator start`");
     } else if page.is_empty() {
         page.line("Nothing needs you, and nothing is running.");
     }

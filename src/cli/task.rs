@@ -8,9 +8,10 @@ use super::output::{Cell, Page, state_cell};
 use super::status::OneTask;
 use super::{Global, input};
 use crate::model::run::Document;
-use crate::model::task::{NewTask, Task};
+use crate::model::task::{NewTask, Task, TaskState};
 use crate::model::text::{list, one_line};
 use crate::model::usage::Dollars;
+use crate::report::attention::Need;
 use crate::report::status::{self, TaskDetail};
 use crate::sling::task;
 
@@ -64,13 +65,25 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
 pub fn row(task: &Task) -> Vec<Cell> {
     let agent = task.agent.as_ref().map_or("-", |agent| agent.as_str());
     let reason = task.reason.as_deref().map(|reason| one_line(reason, 160)).unwrap_or_default();
-    vec![task.id.into(), agent.into(), state_cell(task.state), one_line(&task.title, 48).into(), reason.into()]
+    vec![
+        task.id.into(),
+        agent.into(),
+        state_cell(task.state.to_show(task.reason.as_deref())),
+        one_line(&task.title, 48).into(),
+        reason.into(),
+    ]
+}
+
+/// For a page that also lists the needs, and so gives those reasons in full.
+pub fn row_beside(task: &Task, needs: &[Need]) -> Vec<Cell> {
+    let is_listed = task.state == TaskState::NeedsYou && needs.iter().any(|need| need.task == Some(task.id));
+    if is_listed { row(&Task { reason: None, ..task.clone() }) } else { row(task) }
 }
 
 pub fn show(page: &mut Page, detail: &TaskDetail) {
     let task = &detail.task;
     page.heading(&format!("{}: {}", task.id, task.title));
-    let mut facts = vec![vec!["state".into(), state_cell(task.state)]];
+    let mut facts = vec![vec!["state".into(), state_cell(task.state.to_show(task.reason.as_deref()))]];
     let mut fact = |name: &str, value: Option<String>| {
         facts.extend(value.filter(|value| !value.is_empty()).map(|value| vec![name.into(), value.into()]))
     };

@@ -56,15 +56,16 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     };
     let waited = wait::wait(&project, &named, limit, show_progress)?;
 
-    let needs = attention::needs(&project, store.live_agents()?.iter())?;
+    let mut needs = attention::needs(&project, store.live_agents()?.iter())?;
+    needs.retain(|_| waited.verdict != Verdict::Succeeded);
     global.print(&waited, |page| {
         let (landed, others): (Vec<_>, Vec<_>) =
             waited.tasks.iter().partition(|task| task.state == TaskState::Landed && named.is_empty());
-        page.table("", others.into_iter().map(task::row));
+        page.table("", others.into_iter().map(|task| task::row_beside(task, &needs)));
         if !landed.is_empty() {
             page.line(format!("{} landed", count(landed.len(), "task")));
         }
-        if waited.verdict != Verdict::Succeeded && !needs.is_empty() {
+        if !needs.is_empty() {
             page.heading("Needs you");
             needs.iter().for_each(|need| _ = page.indented(&need.to_string()));
         }

@@ -21,6 +21,9 @@ pub enum TaskState {
     Dropped,
 }
 
+/// How the reason starts of a node that has failed and counts as done.
+pub const FAILED_BUT_OPTIONAL: &str = "optional, and failed";
+
 impl TaskState {
     /// Whether the task has yet to reach a result.
     pub fn is_open(self) -> bool {
@@ -34,6 +37,12 @@ impl TaskState {
     /// Whether the task ended without its work being finished.
     pub fn is_abandoned(self) -> bool {
         matches!(self, Self::Failed | Self::Stopped | Self::Dropped)
+    }
+
+    /// For a person to read. An optional node that has failed is done only as far as its run is concerned.
+    pub fn to_show(self, reason: Option<&str>) -> Self {
+        let has_failed = self == Self::Done && reason.is_some_and(|reason| reason.starts_with(FAILED_BUT_OPTIONAL));
+        if has_failed { Self::Failed } else { self }
     }
 }
 

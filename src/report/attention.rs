@@ -8,9 +8,10 @@ use serde::Serialize;
 use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId, TaskId};
 use crate::model::landing::LandingState;
-use crate::model::task::TaskState;
+use crate::model::task::{Dependency, TaskState};
 use crate::model::text::one_line;
 use crate::project::Project;
+use crate::step;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -125,5 +126,32 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
             format!("the disk that holds {} is full; free some space", folder.display()),
         ));
     }
-    Ok(needs)
+    if needs.is_empty() { waiting_in_vain(project, &agents) } else { Ok(needs) }
+}
+
+/// When all else has come to rest: the agents that wait for mail, or for a task that nobody has been given.
+fn waiting_in_vain(project: &Project, agents: &[&Agent]) -> Result<Vec<Need>> {
+    if agents.is_empty() || agents.iter().any(|agent| agent.state == TaskState::Running) {
+        return Ok(Vec::new());
+    }
+    let mut needs = Vec::new();
+    for agent in agents {
+        let name = &agent.name;
+        let reason = if agent.progress.listening {
+            let advice = format!("write to it with `sw nudge {name} TEXT`");
+            agent.progress.expects_mail.then(|| format!("{name} waits for mail, and no agent is at work; {advice}"))
+        } else {
+            let unmet = project.store.unmet_dependencies(agent.task)?;
+            unmet.into_iter().find(|before| !before.is_slung && before.state.is_open()).map(
+                |Dependency { task, .. }| {
+                    format!(
+                        "{name} waits for {task}, which has no agent; see `sw task show {task}`, or `sw sling {task}`"
+                    )
+                },
+            )
+        };
+        needs.extend(reason.map(|reason| Need::new(NeedKind::Task, reason).of(Some(agent))));
+    }
+    let is_at_rest = !needs.is_empty() && step::moving_tasks(project)?.is_some_and(|moving| moving.is_empty());
+    Ok(if is_at_rest { needs } else { Vec::new() })
 }

@@ -27,6 +27,9 @@ pub enum Stage {
     Done,
     Landed,
     Failed,
+    /// An optional node, whose run has gone on without it.
+    #[strum(to_string = "failed")]
+    OptionalFailed,
     Stopped,
     Dropped,
 }
@@ -38,6 +41,9 @@ impl Stage {
             (_, Some(LandingState::Held)) => Self::Held,
             (_, Some(state)) if state.is_moving() => Self::Landing,
             (TaskState::Done, _) if agent.is_some_and(Agent::is_ready_to_land) => Self::Ready,
+            (TaskState::Done, _) if task.state.to_show(task.reason.as_deref()) == TaskState::Failed => {
+                Self::OptionalFailed
+            }
             (TaskState::Pending, _) => Self::Pending,
             (TaskState::Running, _) => Self::Running,
             (TaskState::Waiting, _) => Self::Waiting,
@@ -51,7 +57,7 @@ impl Stage {
     }
 
     pub fn is_over(self) -> bool {
-        matches!(self, Self::Done | Self::Landed | Self::Stopped | Self::Dropped)
+        matches!(self, Self::Done | Self::OptionalFailed | Self::Landed | Self::Stopped | Self::Dropped)
     }
 }
 
@@ -75,7 +81,7 @@ fn for_agent(agent: &Agent, stage: Stage) -> Vec<Action> {
         Stage::Ready | Stage::Held => {
             land.chain([SendBack { task }, Attach { task }, Reject { task }, Drop { task }]).collect()
         }
-        Stage::Done | Stage::Landed => vec![SendBack { task }, Attach { task }],
+        Stage::Done | Stage::OptionalFailed | Stage::Landed => vec![SendBack { task }, Attach { task }],
         Stage::Pending => vec![Write { task }, Stop { task }, Drop { task }],
         Stage::Running | Stage::Waiting => vec![Write { task }, Attach { task }, Stop { task }, Drop { task }],
         Stage::NeedsYou if agent.progress.listening => vec![Write { task }, Attach { task }, Drop { task }],

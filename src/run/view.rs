@@ -78,7 +78,7 @@ pub fn status(store: &Store, run: &Run) -> Result<RunStatus> {
 fn state_of(nodes: &[NodeStatus]) -> TaskState {
     use TaskState::{Done, Dropped, Failed, Landed, NeedsYou, Pending, Running, Stopped, Waiting};
     let has = |state: &TaskState| nodes.iter().any(|node| node.state == *state);
-    match [Running, NeedsYou, Waiting, Failed, Stopped, Pending, Dropped, Landed].into_iter().find(has) {
+    match [Running, Waiting, Failed, Stopped, Dropped, NeedsYou, Pending, Landed].into_iter().find(has) {
         Some(Landed) if nodes.iter().any(|node| node.ready_to_land) => Done,
         state => state.unwrap_or(Done),
     }

@@ -7,7 +7,7 @@ use crate::model::agent::{Agent, Cause};
 use crate::model::graph::{self, NodeId};
 use crate::model::ids::TaskId;
 use crate::model::run::{Allowance, Document, Kind, Miss, Renewal, Report, RunId};
-use crate::model::task::TaskState;
+use crate::model::task::{FAILED_BUT_OPTIONAL, TaskState};
 use crate::model::turn::{Interrupt, Outcome};
 use crate::model::usage::Dollars;
 
@@ -90,9 +90,9 @@ fn fail(agent: &mut Agent, miss: Miss, output: &str, plan: &mut Plan) {
     } else if member.optional && !member.course.is_rejected {
         let notice = format!("The optional node {} failed ({}).\n{output}", member.id, miss.cause);
         keep(agent.task, member.document(true, notice), plan);
-        member.course.evidence = Some("optional, and failed".to_owned());
+        member.course.evidence = Some(FAILED_BUT_OPTIONAL.to_owned());
         agent.progress.work = None;
-        agent.halt(TaskState::Done, format!("optional, and failed: {why}"));
+        agent.halt(TaskState::Done, format!("{FAILED_BUT_OPTIONAL}: {why}"));
     } else {
         member.course.concluded = Some(TaskState::Failed);
         let halts = member.halts && !member.course.is_rejected;

@@ -122,7 +122,7 @@ fn reason_to_keep(project: &Project, agent: &Agent, slot: Option<SlotId>, option
     let Agent { task, name, state, .. } = agent;
     let store = &project.store;
     if state.is_open() {
-        return Ok(Some(format!("it is still {state}, so its work is live; `sw stop {name}` ends it")));
+        return Ok(Some(format!("it is still open ({state}), so its work is live; `sw stop {name}` ends it")));
     }
     if agent.lane().map_or(Ok(false), |lane| store.lane_has_open_node(&lane.branch))? {
         return Ok(Some("other nodes of its run still need its worktree".to_owned()));

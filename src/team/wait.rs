@@ -34,6 +34,15 @@ impl Verdict {
             Self::TimedOut => 124,
         }
     }
+
+    /// A run's state once a wait has ended so. Its nodes alone do not tell that what waits or is held will not go on.
+    pub fn state_of_run(self, by_nodes: TaskState) -> TaskState {
+        match self {
+            Self::NeedsYou => TaskState::NeedsYou,
+            Self::Failed if !by_nodes.is_abandoned() => TaskState::Failed,
+            Self::Failed | Self::Succeeded | Self::TimedOut => by_nodes,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]

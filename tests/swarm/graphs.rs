@@ -120,6 +120,9 @@ nodes:
     run(&world, graph, &["--continue-on-fail"]).exits(1);
     assert_eq!(states(&world, "r-1"), "bad=failed below=pending maybe=done after=done");
     assert_eq!(world.read("out"), "The optional node maybe failed (nonzero_exit).\npartial\n");
+    let status = world.sw(["status"]).text();
+    let row = status.lines().find(|line| line.contains("optional, and failed")).unwrap();
+    assert_eq!(row.split_whitespace().nth(2), Some("failed"), "{status}");
 }
 
 #[test]
@@ -345,4 +348,28 @@ fn a_plan_never_overwrites_a_file() {
     let world = World::new();
     world.sw(["plan", "make it quick", "--out", "README.md"]).fails("README.md exists already");
     assert_eq!(world.read("README.md"), "A project.\n");
+}
+
+#[test]
+fn a_run_can_be_stopped_and_its_heading_agrees_with_its_exit_status() {
+    let world = World::new();
+    let graph = r#"
+on_fail: continue
+nodes:
+  - {id: slow, type: command, run: 'touch "$WORLD/marks/begun"; test -e "$WORLD/marks/go" || sleep 600; false'}
+  - {id: ask, type: gate}
+  - {id: idle, capability: scout, prompt: Wait.}
+"#;
+    world.script("any", "sw mail wait");
+    run(&world, graph, &["--detach"]).ok();
+    world.await_mark("begun");
+    world.sw(["diff", "r-1"]).fails("r-1 is a run");
+    world.sw(["stop", "r-1"]).ok().says("`sw rewind r-1`");
+    assert_eq!(states(&world, "r-1"), "slow=stopped ask=stopped idle=stopped");
+    wait(&world, "r-1", 1).says("is stopped: 0 of 3");
+
+    world.mark("go");
+    world.sw(["rewind", "r-1"]).ok();
+    wait(&world, "r-1", 1).says("is failed: 0 of 3");
+    run(&world, "nodes: [{id: idle, capability: scout, prompt: Wait.}]", &[]).exits(3).says("is needs_you: 0 of 1");
 }

@@ -167,3 +167,18 @@ fn a_follow_up_keeps_the_earlier_work_from_landing_and_one_after_landing_goes_by
     assert!(world.input("ada", 3).contains("and a third"));
     assert_eq!(world.read("a.txt"), "3\n");
 }
+
+#[test]
+fn a_wait_that_nothing_will_end_needs_a_person() {
+    let world = World::new();
+    world.sling("ada", "if [ $TURN = 1 ]; then sw mail wait; else touch a; fi", &[]);
+    world.wait(3).says("`sw nudge ada TEXT`");
+    assert_eq!(world.status()["needs_you"][0]["agent"], "ada");
+    world.sw(["nudge", "ada"]).ok();
+    world.wait(0);
+
+    let first = world.sw(["task", "add", "go first"]).text();
+    world.sling("bob", "touch b", &["--after", &first]);
+    world.wait(3).says(&format!("`sw sling {first}`"));
+    assert_eq!(world.status()["needs_you"][0]["agent"], "bob");
+}

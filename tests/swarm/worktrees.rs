@@ -7,7 +7,12 @@ fn a_reused_worktree_has_the_new_commit_the_kept_folders_and_nothing_else() {
     let world = World::new();
     world.commit(".gitignore", "cache\njunk\n");
     world.config("worktree: {keep: [cache], teardown: 'touch \"$WORLD/marks/torn-$SW_SLOT\"'}");
-    world.sling("ada", "mkdir cache; echo warm > cache/file; echo x > junk; pwd > a.txt", &["--land"]);
+    world.sw(["coordinator", "start"]).ok();
+    world.commit("early.txt", "").sling(
+        "ada",
+        "test -e early.txt; mkdir cache; echo warm > cache/file; echo x > junk; pwd > a.txt",
+        &["--land"],
+    );
     world.wait(0);
     world.await_mark("torn-1");
     let store = rusqlite::Connection::open(world.repo.join(".git/sw/store.db")).unwrap();

@@ -143,7 +143,7 @@ pub fn look_of(stage: Stage) -> (&'static str, Style) {
         Stage::Ready => ("◆", PLAIN.magenta()),
         Stage::Landing => ("►", ACCENT),
         Stage::Done | Stage::Landed => ("✓", GOOD),
-        Stage::Failed => ("✗", BAD),
+        Stage::Failed | Stage::OptionalFailed => ("✗", BAD),
         Stage::Stopped | Stage::Dropped => ("■", DIM),
     }
 }
