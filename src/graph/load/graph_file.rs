@@ -29,17 +29,15 @@ pub fn read(root: &Value, folders: &[PathBuf], capabilities: &[Capability], repo
         planned::graph_faults(&spec).into_iter().for_each(|(key, fault)| report.error(root.site_of(key), fault));
     }
 
-    let GraphSpec { name, version, inputs, defaults, concurrency, on_fail, budget_usd, planned, nodes } = spec;
+    let GraphSpec { name, version: _, inputs, defaults, concurrency, on_fail, budget_usd, planned, nodes } = spec;
     let mut graph = Graph {
         name: name.map(|name| name.0),
-        version: version.map(|version| version.0),
         inputs: inputs.into_iter().flatten().map(|name| name.0).collect(),
         defaults: defaults.into_iter().flatten().map(|(name, value)| (name, value.0)).collect(),
         concurrency: concurrency.filter(|&most| most > 0).map_or(DEFAULT_CONCURRENCY, i32::unsigned_abs),
         on_fail: on_fail.unwrap_or(OnFail::Halt),
         budget_usd: budget_usd.filter(|&cap| cap > 0.0),
         planned: planned.unwrap_or(false),
-        repository: None,
         nodes: Vec::new(),
     };
     check_defaults(&graph, root, report);

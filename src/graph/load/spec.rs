@@ -11,6 +11,7 @@ use crate::model::graph::{Cause, Handoff, NodeType, OnFail, PermissionMode, Via}
 
 record! {
     /// A graph of agents, commands, approvals and landings.
+    #[expect(dead_code, reason = "`version` is only a label for those who read the file")]
     GraphSpec requires [] {
         /// A label.
         name: Text,

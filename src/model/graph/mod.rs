@@ -40,7 +40,6 @@ impl fmt::Display for NodeId {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Graph {
     pub name: Option<String>,
-    pub version: Option<String>,
     pub inputs: Vec<String>,
     pub defaults: BTreeMap<String, String>,
     /// At least 1.
@@ -48,8 +47,6 @@ pub struct Graph {
     pub on_fail: OnFail,
     pub budget_usd: Option<f64>,
     pub planned: bool,
-    /// The `owner/repo` that a gameplan was written for.
-    pub repository: Option<String>,
     /// In declared order, so a parent may come after its dependent.
     pub nodes: Vec<Node>,
 }
@@ -187,11 +184,10 @@ pub struct Agent {
     pub patch: Option<Patch>,
 }
 
-/// What a gameplan says of a patch that its reviewer and its pull request need. The prompt holds both too.
+/// What a gameplan says of a patch, apart from its prompt.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Patch {
     pub title: String,
-    pub spec: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]

@@ -5,7 +5,7 @@ mod prompt;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::check_graph;
-use super::decode::{Text, expect, field, integer};
+use super::decode::{expect, integer};
 use super::report::Report;
 use super::substitute::Weight;
 use super::tree::{Kind, Value};
@@ -23,7 +23,7 @@ const RESOURCE_KINDS: [&str; 6] = [
 ];
 
 /// A patch, with the parts of the plan that point at it.
-struct Share<'a> {
+struct PlannedPatch<'a> {
     id: NodeId,
     patch: &'a Value,
     /// Its last entry in `dependencyGraph`.
@@ -35,51 +35,48 @@ struct Share<'a> {
 
 struct Reader<'a, 'r> {
     plan: &'a Value,
-    shares: Vec<Share<'a>>,
+    patches: Vec<PlannedPatch<'a>>,
     positions: HashMap<NodeId, usize>,
     report: &'r mut Report,
 }
 
 pub fn read(plan: &Value, report: &mut Report) -> Option<Graph> {
-    let mut reader = Reader { plan, shares: Vec::new(), positions: HashMap::new(), report };
+    let mut reader = Reader { plan, patches: Vec::new(), positions: HashMap::new(), report };
     let name = reader.required_text(plan, "projectName");
     for question in reader.list(plan, "openQuestions") {
         reader
             .report
             .error(question.site, format!("the plan is not ready, since a question is open: {}", question.describe()));
     }
-    reader.patches()?;
+    reader.read_patches()?;
     reader.edges();
     let owners = reader.changes();
     reader.traces(&owners);
     reader.resources();
 
-    let Reader { shares, report, .. } = reader;
-    let (owner, repo): (Option<Text>, Option<Text>) = (field(plan, "owner", report), field(plan, "repo", report));
+    let Reader { patches, report, .. } = reader;
     let mut graph = Graph {
         name: name.map(str::to_owned),
-        version: None,
         inputs: Vec::new(),
         defaults: BTreeMap::new(),
         // A gameplan has no such key, so only the project's limit applies.
-        concurrency: shares.len().max(1) as u32,
+        concurrency: patches.len().max(1) as u32,
         on_fail: OnFail::Continue,
         budget_usd: None,
         planned: false,
-        repository: owner.zip(repo).map(|(owner, repo)| format!("{}/{}", owner.0.trim(), repo.0.trim())),
-        nodes: shares.iter().map(node).collect(),
+        nodes: patches.iter().map(node).collect(),
     };
-    check_graph(&mut graph, report, |finding| match &shares[finding.node] {
-        Share { edges: Some(edges), .. } if finding.key == "depends_on" => edges.site_of("dependsOn"),
-        share => share.patch.site_of("number"),
+    check_graph(&mut graph, report, |finding| match &patches[finding.node] {
+        PlannedPatch { edges: Some(edges), .. } if finding.key == "depends_on" => edges.site_of("dependsOn"),
+        planned => planned.patch.site_of("number"),
     });
 
     let (edges, summary, mut weight) = (Edges::new(&graph.nodes), prompt::summary(plan), Weight(0));
-    let prompts = shares.iter().enumerate().map(|(at, share)| {
-        let ancestors = prompt::nearest_ancestors(&edges, at).into_iter().map(|at| &shares[at].id);
-        let resources: usize = share.resources.iter().map(|resource| resource.weight).sum();
+    let prompts = patches.iter().enumerate().map(|(at, planned)| {
+        let ancestors = prompt::nearest_ancestors(&edges, at).into_iter().map(|at| &patches[at].id);
+        let resources: usize = planned.resources.iter().map(|resource| resource.weight).sum();
         weight.add(summary.len() + resources, plan.site, report)?;
-        Some(prompt::for_patch(&summary, share, ancestors))
+        Some(prompt::for_patch(&summary, planned, ancestors))
     });
     let prompts: Vec<_> = prompts.collect::<Option<_>>()?;
     for (node, prompt) in graph.nodes.iter_mut().zip(prompts) {
@@ -90,7 +87,7 @@ pub fn read(plan: &Value, report: &mut Report) -> Option<Graph> {
     Some(graph)
 }
 
-fn node(Share { id, patch, edges, .. }: &Share) -> Node {
+fn node(PlannedPatch { id, patch, edges, .. }: &PlannedPatch) -> Node {
     let agent = Agent {
         capability: Some("builder".to_owned()),
         writes: true,
@@ -99,10 +96,7 @@ fn node(Share { id, patch, edges, .. }: &Share) -> Node {
             .and_then(integer)
             .and_then(|level| Complexity::from_repr(level.try_into().ok()?)),
         land: Some(Landing::default()),
-        patch: Some(Patch {
-            title: patch.text_of("title").unwrap_or_default().to_owned(),
-            spec: patch.text_of("spec").map(str::to_owned),
-        }),
+        patch: Some(Patch { title: patch.text_of("title").unwrap_or_default().to_owned() }),
         ..Agent::default()
     };
     let mut seen = HashSet::new();
@@ -179,7 +173,7 @@ impl<'a> Reader<'a, '_> {
         Some(id)
     }
 
-    fn patches(&mut self) -> Option<()> {
+    fn read_patches(&mut self) -> Option<()> {
         let list = self.required(self.plan, "patches")?;
         expect(matches!(list.kind, Kind::List(_)).then_some(()), "a list", list, "patches", self.report)?;
         for patch in list.items() {
@@ -187,8 +181,8 @@ impl<'a> Reader<'a, '_> {
             let Some(id) = self.required(patch, "number").and_then(|number| self.id(number, "number")) else {
                 continue;
             };
-            self.positions.entry(id.clone()).or_insert(self.shares.len());
-            self.shares.push(Share {
+            self.positions.entry(id.clone()).or_insert(self.patches.len());
+            self.patches.push(PlannedPatch {
                 id,
                 patch,
                 edges: None,
@@ -206,7 +200,7 @@ impl<'a> Reader<'a, '_> {
         let mut dropped = Vec::from_iter(self.plan.get("dependencyGraph").filter(is_unread));
         for entry in items(self.plan, "dependencyGraph") {
             if let Some(at) = self.patch_named_by(entry, "patch") {
-                self.shares[at].edges = Some(entry);
+                self.patches[at].edges = Some(entry);
             }
             dropped.extend(entry.get("dependsOn").filter(is_unread));
             dropped.extend(items(entry, "dependsOn").iter().filter(|parent| patch_id(parent).is_none()));
@@ -225,7 +219,7 @@ impl<'a> Reader<'a, '_> {
             let owner = self.patch_named_by(change, "ownedBy");
             owners.extend(self.unique_id(change, &mut seen).map(|id| (id, owner)));
             if let Some(owner) = owner {
-                self.shares[owner].changes.push(change);
+                self.patches[owner].changes.push(change);
             }
         }
         owners
@@ -239,7 +233,7 @@ impl<'a> Reader<'a, '_> {
                 self.required_text(step, "status");
             }
             let Some(owner) = self.patch_named_by(trace, "ownedBy") else { continue };
-            self.shares[owner].traces.push(trace);
+            self.patches[owner].traces.push(trace);
             if let Some(change) =
                 trace.text_of("tracesTo").filter(|change| owners.get(change.trim()) != Some(&Some(owner)))
             {
@@ -263,13 +257,13 @@ impl<'a> Reader<'a, '_> {
                 if let Some(at) = self.position(consumer, "consumedBy")
                     && consumed.insert((at, id), consumer.site).is_none()
                 {
-                    self.shares[at].resources.push(resource);
+                    self.patches[at].resources.push(resource);
                 }
             }
         }
         let mut required = HashSet::new();
-        for at in 0..self.shares.len() {
-            for entry in self.list(self.shares[at].patch, "requiredContext") {
+        for at in 0..self.patches.len() {
+            for entry in self.list(self.patches[at].patch, "requiredContext") {
                 let id = entry.text().unwrap_or_default();
                 required.insert((at, id));
                 if !consumed.contains_key(&(at, id)) {
@@ -282,7 +276,7 @@ impl<'a> Reader<'a, '_> {
             }
         }
         for (&(at, id), &site) in consumed.iter().filter(|(pair, _)| !required.contains(*pair)) {
-            let patch = &self.shares[at].id;
+            let patch = &self.patches[at].id;
             self.report
                 .error(site, format!("`consumedBy` names {patch}, whose `requiredContext` lacks {}", quoted(id)));
         }

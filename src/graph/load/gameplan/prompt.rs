@@ -1,6 +1,6 @@
 //! The prompt of a patch. All of the plan's text goes in as literal text, so braces in a spec stay braces.
 
-use super::{Share, items};
+use super::{PlannedPatch, items};
 use crate::graph::edges::Edges;
 use crate::graph::load::tree::Value;
 use crate::model::graph::{NodeId, Part, Placeholder, Template};
@@ -23,13 +23,17 @@ pub fn summary(plan: &Value) -> String {
     .concat()
 }
 
-pub fn for_patch<'a>(summary: &str, share: &Share, ancestors: impl ExactSizeIterator<Item = &'a NodeId>) -> Template {
-    let patch = share.patch;
+pub fn for_patch<'a>(
+    summary: &str,
+    planned: &PlannedPatch,
+    ancestors: impl ExactSizeIterator<Item = &'a NodeId>,
+) -> Template {
+    let patch = planned.patch;
     let files = items(patch, "files").iter().filter(|file| file.get("path").is_some());
     let files = files.map(|file| {
         format!("{} {}", file.text_of("action").unwrap_or("modify"), joined(file, &["path", "description"]))
     });
-    let resources = share.resources.iter().map(|resource| {
+    let resources = planned.resources.iter().map(|resource| {
         format!(
             "{} ({})",
             Vec::from_iter(strings(resource, "paths")).join(", "),
@@ -39,16 +43,16 @@ pub fn for_patch<'a>(summary: &str, share: &Share, ancestors: impl ExactSizeIter
     let precedents =
         items(patch, "precedents").iter().filter(|entry| entry.get("kind").and(entry.get("name")).is_some());
     let own = [
-        format!("\n# Your patch, {}: {}\n\n", share.id, text(patch, "title")),
+        format!("\n# Your patch, {}: {}\n\n", planned.id, text(patch, "title")),
         "Build this patch and no other. It lands on its own, so leave the project working.\n".to_owned(),
         section("Classification", classification(text(patch, "classification"))),
         bullets("Changes to make", strings(patch, "changes")),
         bullets("Files", files),
         bullets(
             "Behaviour that this patch delivers",
-            share.changes.iter().map(|change| joined(change, &["id", "description"])),
+            planned.changes.iter().map(|change| joined(change, &["id", "description"])),
         ),
-        bullets("How that behaviour is reached", share.traces.iter().copied().map(trace)),
+        bullets("How that behaviour is reached", planned.traces.iter().copied().map(trace)),
         bullets("Read these first", resources),
         bullets(
             "Precedents to follow",

@@ -25,7 +25,7 @@ fn plan() -> Value {
 fn each_patch_is_a_stacked_builder_that_lands() {
     let graph = graph(&format!("{:#}", plan()));
     assert_eq!(shape(&graph), ["patch-1", "patch-2<patch-1", "patch-3b<patch-2"]);
-    assert_eq!((graph.on_fail, graph.repository.as_deref()), (OnFail::Continue, Some("acme/shop")));
+    assert_eq!(graph.on_fail, OnFail::Continue);
     assert!(graph.nodes.iter().all(|node| node.stack && node.landing().is_some()));
     let complexity = |id| node(&graph, id).agent().unwrap().complexity;
     assert_eq!((complexity("patch-1"), complexity("patch-2")), (Some(Complexity::High), None));

@@ -24,12 +24,12 @@ fn crlf_and_a_bom_read_like_clean_input() {
 #[test]
 fn scalars_are_read_as_go_reads_them() {
     let graph = graph(
-        "version: 1.10\nnodes:
+        "version: 2\nname: 1.10\nnodes:
   - {id: 007, type: claude-run, agent: '', timeout: '', budget_usd: 0, success_check: {exit_zero: no}}
   - {id: b, depends_on: [007, 007], timeout: 1.5h, retry: {max: 0x2, on: [timeout]}, optional: yes}
   - {id: c, success_check: {result_matches: ok}}",
     );
-    assert_eq!(graph.version.as_deref(), Some("1.10"));
+    assert_eq!(graph.name.as_deref(), Some("1.10"));
     assert_eq!(shape(&graph), ["007", "b<007", "c"]);
     let [a, b, c] = &graph.nodes[..] else { panic!("not three nodes") };
     let agent = a.agent().unwrap();
