@@ -1,6 +1,6 @@
 // sw's plugin for OpenCode.
 
-import { mail, refusal, task } from "./sw.js";
+import { mail, refusal, task, turn } from "./sw.js";
 
 /** @typedef {{ type: string, properties: { sessionID?: string, status?: { type: string } } }} BusEvent */
 
@@ -14,6 +14,14 @@ export async function Sw({ directory }) {
     async "tool.execute.before"({ tool }, { args }) {
       const reason = refusal(tool, args, directory);
       if (reason) throw new Error(reason);
+    },
+
+    /**
+     * @param {unknown} _shell
+     * @param {{ env: Record<string, string | undefined> }} changes
+     */
+    async "shell.env"(_shell, { env }) {
+      for (const name of turn.keys) env[name] = undefined;
     },
 
     /**
@@ -40,7 +48,7 @@ export async function Sw({ directory }) {
      * @param {{ event: BusEvent }} published
      */
     async event({ event: { type, properties } }) {
-      if (type !== "session.status" || properties.status?.type !== "retry") return;
+      if (turn.inTerminal || type !== "session.status" || properties.status?.type !== "retry") return;
       console.log(JSON.stringify({ ...properties.status, sessionID: properties.sessionID }));
     },
   };

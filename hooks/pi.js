@@ -1,23 +1,27 @@
 // sw's extension for Pi.
 
-import { mail, refusal, task } from "./sw.js";
+import { mail, refusal, task, turn } from "./sw.js";
 
 /**
  * @typedef {object} Pi
- * @property {(name: string, handler: (call: ToolCall, context: { cwd: string }) => unknown) => void} on
+ * @property {(name: string, handler: (call: ToolCall, context: { cwd: string, signal?: AbortSignal }) => unknown) => void} on
  * @property {(message: object, options: object) => void} sendMessage
  * @property {(name: string, provider: object) => void} registerProvider
  */
-/** @typedef {{ toolName: string, input: unknown }} ToolCall */
+/** @typedef {{ toolName: string, input: { command?: string } }} ToolCall */
 
 /** @param {Pi} pi */
 export default function sw(pi) {
   pi.on("tool_call", ({ toolName, input }, { cwd }) => {
     const reason = refusal(toolName, input, cwd);
-    return reason ? { block: true, reason } : undefined;
+    if (reason) return { block: true, reason };
+    if (toolName === "bash") input.command = `unset ${turn.keys.join(" ")}; ${input.command}`;
+    return undefined;
   });
 
-  pi.on("tool_result", () => {
+  pi.on("tool_result", (_result, { signal }) => {
+    // After Escape the message would only be queued.
+    if (signal?.aborted) return;
     const content = mail();
     if (content) pi.sendMessage({ customType: "sw-mail", content, display: true }, { deliverAs: "steer" });
   });

@@ -1,17 +1,28 @@
 // Calls sw's hook commands for a plugin, as Claude Code would.
 
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 
-// sw puts its absolute path here.
-const SW = "sw";
+/**
+ * @typedef {object} Turn What sw has written down for its plugins.
+ * @property {string} sw The path of the program.
+ * @property {string[]} keys The variables that pay for a model, which no command of the agent's is to see.
+ * @property {boolean} inTerminal
+ * @property {string | null} session The conversation that is being continued.
+ * @property {string | null} model As `PROVIDER/MODEL`.
+ */
+
+/** @type {Turn} */
+export const turn = JSON.parse(readFileSync(new URL("turn.json", import.meta.url), "utf8"));
 
 /**
  * @param {string[]} args
  * @param {Record<string, unknown>} call
  * @returns {{ permissionDecisionReason?: string, additionalContext?: string }}
  */
-function ask(args, call) {
-  const answer = execFileSync(SW, args, { input: JSON.stringify(call), encoding: "utf8", timeout: 30_000 });
+export function ask(args, call) {
+  const input = JSON.stringify(call);
+  const answer = execFileSync(turn.sw, args, { input, encoding: "utf8", stdio: "pipe", timeout: 30_000 });
   return answer.trim() ? JSON.parse(answer).hookSpecificOutput : {};
 }
 

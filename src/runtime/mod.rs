@@ -16,6 +16,7 @@ mod growing;
 pub mod hooks;
 mod opencode;
 mod pi;
+mod plugin;
 mod sapling;
 mod setup;
 mod terminal;

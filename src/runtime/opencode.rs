@@ -7,13 +7,16 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, Report, api_error, text, tokens};
+use super::plugin::Reports;
 use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, parse_settings, xdg_folders};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
+use crate::sys::files;
 
 const SETTINGS_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+const SCREEN_SETTINGS_VARIABLE: &str = "OPENCODE_TUI_CONFIG";
 /// OpenCode retries without end. A longer wait than this is left to the coordinator, which can use a fallback.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
@@ -29,19 +32,18 @@ impl Adapter for OpenCode {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Resumes
+        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, &[])))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
         let mut settings = parse_settings(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
             .with_context(|| format!("{SETTINGS_VARIABLE} is not JSON"))?;
         let instructions = launch.file("instructions.md", launch.instructions)?;
-        let plugin = launch.plugin(include_str!("../../hooks/opencode.js"))?;
-        // A subagent would take its parent's mail, and spend unseen.
-        overlay(
-            &mut settings,
-            json!({ "instructions": [instructions], "plugin": [plugin], "tools": { "task": false } }),
-        );
+        let mut plugins = vec![launch.file("plugin.js", include_str!("../../hooks/opencode.js"))?];
+        plugins.extend(launch.terminal_plugin("attached.js", include_str!("../../hooks/opencode-attached.js"))?);
+        // A subagent would take its parent's mail, and spend unseen. The other tools wait for a person.
+        let tools = json!({ "task": false, "question": false, "plan_enter": false, "plan_exit": false });
+        overlay(&mut settings, json!({ "instructions": [instructions], "plugin": plugins, "tools": tools }));
         if let Some(gateway) = launch.gateway {
             let provider = json!({
                 "npm": "@ai-sdk/openai-compatible",
@@ -51,12 +53,13 @@ impl Adapter for OpenCode {
             overlay(&mut settings, json!({ "provider": { GATEWAY: provider }, "enabled_providers": [GATEWAY] }));
         }
         // A title saves the model call that would make one up.
-        Ok(Invocation::new(Events::new(Self, launch))
+        let invocation = Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Self, launch)) }
             .flags(launch.either("run --format json --auto --title sw", "--auto"))
             .optional("--dir", Some(launch.worktree).filter(|_| !launch.interactive))
             .optional("--model", launch.model_with_provider())
             .optional("--session", launch.session)
-            .env(SETTINGS_VARIABLE, settings.to_string()))
+            .env(SETTINGS_VARIABLE, settings.to_string());
+        Ok(if launch.interactive { invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?) } else { invocation })
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -67,6 +70,17 @@ impl Adapter for OpenCode {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         xdg_folders(home, "opencode")
     }
+}
+
+/// OpenCode lays this file over the user's usual one.
+fn screen_settings(launch: &Launch) -> Result<PathBuf> {
+    let mut settings = match environment::get(SCREEN_SETTINGS_VARIABLE) {
+        Some(path) => parse_settings(&files::read_text(path.as_ref())?).with_context(|| format!("{path} is not JSON"))?,
+        None => json!({}),
+    };
+    let plugin = launch.file("screen.js", include_str!("../../hooks/opencode-screen.js"))?;
+    overlay(&mut settings, json!({ "plugin": [plugin] }));
+    launch.file("screen.json", settings.to_string())
 }
 
 impl Dialect for OpenCode {

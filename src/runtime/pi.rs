@@ -6,10 +6,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
+use super::plugin::Reports;
 use super::setup::{GATEWAY_TOKEN, folder};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
+
+const DIALOGS: &[&str] = &["cwd from session file does not exist", "Fork this session"];
 
 pub struct Pi;
 
@@ -23,18 +26,20 @@ impl Adapter for Pi {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Resumes
+        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, DIALOGS)))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        Ok(Invocation::new(Events::new(Self, launch))
+        let attached = launch.terminal_plugin("attached.js", include_str!("../../hooks/pi-attached.js"))?;
+        Ok(Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Self, launch)) }
             .flags(launch.either("--print --mode json", ""))
             .optional("--model", launch.model_with_provider())
             // Given an id that it finds under another folder's name, Pi would stop to ask a question.
             .option("--session-dir", launch.dir.join("sessions"))
             .optional("--session", launch.session)
             .option("--append-system-prompt", launch.file("instructions.md", launch.instructions)?)
-            .option("--extension", launch.plugin(include_str!("../../hooks/pi.js"))?))
+            .option("--extension", launch.file("plugin.js", include_str!("../../hooks/pi.js"))?)
+.optional("--extension", attached))
     }
 
     /// The extension registers the provider.

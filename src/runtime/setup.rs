@@ -86,16 +86,6 @@ impl Launch<'_> {
         template::render(settings, &commands)
     }
 
-    /// Writes a JavaScript plugin, and beside it the module through which it calls sw.
-    pub(super) fn plugin(&self, source: &str) -> Result<PathBuf> {
-        let caller = include_str!("../../hooks/sw.js");
-        self.file(
-            "sw.js",
-            caller.replacen(r#"const SW = "sw""#, &format!("const SW = {}", serde_json::to_string(self.sw)?), 1),
-        )?;
-        self.file("plugin.js", source)
-    }
-
     /// The conversation's id, for a CLI that lets its caller choose one.
     pub(super) fn session_or_new(&self) -> String {
         self.session.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned)
