@@ -47,14 +47,14 @@ pub trait Adapter: Sync {
         Terminal::Unsupported
     }
 
-    /// The arguments for one cheap model call with no tools, which reads its prompt on stdin and prints the reply.
-    fn one_shot(&self, _model: Option<&str>, _gateway: Option<&Gateway>) -> Option<Vec<OsString>> {
-        None
+    /// How to make one model call with no tools and no hooks of sw's. `None` if the CLI cannot do without tools.
+    fn one_shot(&self, _launch: &Launch) -> Result<Option<Invocation>> {
+        Ok(None)
     }
 
-    /// The reply in what such a call printed, and what the call cost.
-    fn read_one_shot(&self, stdout: String) -> (String, Usage) {
-        (stdout, Usage::default())
+    /// A model for such a call that every user of the CLI has.
+    fn cheap_model(&self) -> Option<&'static str> {
+        None
     }
 
     /// Points the CLI at a gateway, and keeps its usual keys from reaching that gateway.

@@ -36,30 +36,24 @@ impl Adapter for OpenCode {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let mut settings = parse_settings(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
-            .with_context(|| format!("{SETTINGS_VARIABLE} is not JSON"))?;
         let instructions = launch.file("instructions.md", launch.instructions)?;
         let mut plugins = vec![launch.file("plugin.js", include_str!("../../hooks/opencode.js"))?];
         plugins.extend(launch.terminal_plugin("attached.js", include_str!("../../hooks/opencode-attached.js"))?);
         // A subagent would take its parent's mail, and spend unseen. The other tools wait for a person.
         let tools = json!({ "task": false, "question": false, "plan_enter": false, "plan_exit": false });
-        overlay(&mut settings, json!({ "instructions": [instructions], "plugin": plugins, "tools": tools }));
-        if let Some(gateway) = launch.gateway {
-            let provider = json!({
-                "npm": "@ai-sdk/openai-compatible",
-                "options": { "baseURL": gateway.openai_url(), "apiKey": format!("{{env:{GATEWAY_TOKEN}}}") },
-                "models": { &gateway.model: {} },
-            });
-            overlay(&mut settings, json!({ "provider": { GATEWAY: provider }, "enabled_providers": [GATEWAY] }));
+        let settings = json!({ "instructions": [instructions], "plugin": plugins, "tools": tools });
+        let mut invocation = with_settings(launch, settings)?.flags("--auto").optional("--session", launch.session);
+        if launch.interactive {
+            invocation = invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?);
         }
-        // A title saves the model call that would make one up.
-        let invocation = Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Self, launch)) }
-            .flags(launch.either("run --format json --auto --title sw", "--auto"))
-            .optional("--dir", Some(launch.worktree).filter(|_| !launch.interactive))
-            .optional("--model", launch.model_with_provider())
-            .optional("--session", launch.session)
-            .env(SETTINGS_VARIABLE, settings.to_string());
-        Ok(if launch.interactive { invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?) } else { invocation })
+        Ok(Invocation { input: launch.prepare_plugins()?, ..invocation })
+    }
+
+    /// The folder is no checkout, so there is nothing to take a snapshot of.
+    fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
+        let agent = json!({ "mode": "primary", "prompt": "Answer as you are asked.", "permission": { "*": "deny" } });
+        let settings = json!({ "agent": { "sw": agent }, "snapshot": false });
+        Ok(Some(with_settings(launch, settings)?.flags("--agent sw")))
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -72,10 +66,32 @@ impl Adapter for OpenCode {
     }
 }
 
+fn with_settings(launch: &Launch, ours: Value) -> Result<Invocation> {
+    let mut settings = parse_settings(environment::get(SETTINGS_VARIABLE).as_deref().unwrap_or("{}"))
+        .with_context(|| format!("{SETTINGS_VARIABLE} is not JSON"))?;
+    overlay(&mut settings, ours);
+    if let Some(gateway) = launch.gateway {
+        let provider = json!({
+            "npm": "@ai-sdk/openai-compatible",
+            "options": { "baseURL": gateway.openai_url(), "apiKey": format!("{{env:{GATEWAY_TOKEN}}}") },
+            "models": { &gateway.model: {} },
+        });
+        overlay(&mut settings, json!({ "provider": { GATEWAY: provider }, "enabled_providers": [GATEWAY] }));
+    }
+    // A title saves the model call that would make one up.
+    Ok(Invocation::new(Events::new(OpenCode, launch))
+        .flags(launch.either("run --format json --title sw", ""))
+        .optional("--dir", Some(launch.worktree).filter(|_| !launch.interactive))
+        .optional("--model", launch.model_with_provider())
+        .env(SETTINGS_VARIABLE, settings.to_string()))
+}
+
 /// OpenCode lays this file over the user's usual one.
 fn screen_settings(launch: &Launch) -> Result<PathBuf> {
     let mut settings = match environment::get(SCREEN_SETTINGS_VARIABLE) {
-        Some(path) => parse_settings(&files::read_text(path.as_ref())?).with_context(|| format!("{path} is not JSON"))?,
+        Some(path) => {
+            parse_settings(&files::read_text(path.as_ref())?).with_context(|| format!("{path} is not JSON"))?
+        }
         None => json!({}),
     };
     let plugin = launch.file("screen.js", include_str!("../../hooks/opencode-screen.js"))?;

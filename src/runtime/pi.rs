@@ -31,15 +31,20 @@ impl Adapter for Pi {
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
         let attached = launch.terminal_plugin("attached.js", include_str!("../../hooks/pi-attached.js"))?;
-        Ok(Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Self, launch)) }
+        Ok(with_extension(launch)?
             .flags(launch.either("--print --mode json", ""))
-            .optional("--model", launch.model_with_provider())
             // Given an id that it finds under another folder's name, Pi would stop to ask a question.
             .option("--session-dir", launch.dir.join("sessions"))
             .optional("--session", launch.session)
             .option("--append-system-prompt", launch.file("instructions.md", launch.instructions)?)
-            .option("--extension", launch.file("plugin.js", include_str!("../../hooks/pi.js"))?)
-.optional("--extension", attached))
+            .optional("--extension", attached))
+    }
+
+    /// sw's extension is there for a gateway.
+    fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
+        let invocation =
+            with_extension(launch)?.flags("--print --mode json --no-session --no-tools --no-skills --no-context-files");
+        Ok(Some(invocation))
     }
 
     /// The extension registers the provider.
@@ -52,6 +57,12 @@ impl Adapter for Pi {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![folder("PI_CODING_AGENT_DIR", home, ".pi/agent")]
     }
+}
+
+fn with_extension(launch: &Launch) -> Result<Invocation> {
+    Ok(Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Pi, launch)) }
+        .optional("--model", launch.model_with_provider())
+        .option("--extension", launch.file("plugin.js", include_str!("../../hooks/pi.js"))?))
 }
 
 impl Dialect for Pi {

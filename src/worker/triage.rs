@@ -2,62 +2,96 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::runner::Shift;
-use crate::model::agent::Engine;
+use crate::guard;
+use crate::model::agent::Agent;
 use crate::model::ids::Capability;
 use crate::model::template;
 use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
+use crate::model::usage::Usage;
 use crate::project::transcript;
-use crate::runtime::{Memory, Runtime, credentials};
+use crate::runtime::{Ending, Invocation, Launch, Memory, Reader, Runtime, Signal, credentials};
 use crate::schedule::watchdog::Advice;
 use crate::store::EventFilter;
 use crate::sys::environment::redact;
+use crate::sys::files;
+use crate::sys::process::Output;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// `None` if triage is turned off, or there is no runtime that can make the call.
 pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     let Shift { project, config, turn, .. } = shift;
+    if !config.watchdog.triage {
+        return Ok(None);
+    }
     let agent = shift.agent()?;
     let route = config.capabilities.get(&Capability::new("triage")).cloned().unwrap_or_default();
-    let is_chosen = route.runtime.is_some();
-    let engine = Engine {
-        runtime: route.runtime.unwrap_or_else(|| turn.engine.runtime.clone()),
-        // A worker that goes through a gateway may have no other way to reach a model.
-        model: route.model.or(turn.engine.model.clone().filter(|model| !is_chosen && model.contains('/'))),
+    let runtime = route.runtime.as_ref().unwrap_or(&turn.engine.runtime);
+    let runtime = Runtime::find(config, &agent.orders.checkout, runtime)?;
+    let workers_model = turn.engine.model.as_deref().filter(|_| route.runtime.is_none());
+    // A worker that goes through a gateway may have no other way to reach a model.
+    let model = (route.model.as_deref().or(workers_model.filter(|model| model.contains('/'))))
+        .or(runtime.adapter.cheap_model())
+        .or(workers_model);
+    let connection = credentials::connect(config, &runtime, model)?;
+    // The worker's own files are in use.
+    let (dir, sw) = (project.agent_dir(&agent.name)?.join("triage"), project.program()?);
+    files::create_private_dir(&dir)?;
+    let launch = Launch {
+        instructions: "",
+        prompt: &prompt(shift, &agent, trouble)?,
+        session: None,
+        model: connection.model.as_deref(),
+        gateway: connection.gateway.as_ref(),
+        worktree: &dir,
+        dir: &dir,
+        sw: &sw,
+        shell: &sw.with_file_name(guard::SHELL_NAME),
+        writes: false,
+        budget_usd: 0.0,
+        interactive: false,
     };
-    let runtime = Runtime::find(config, &agent.orders.checkout, &engine.runtime)?;
-    let connection = credentials::connect(config, &runtime, engine.model.as_deref())?;
-    let is_users_program = is_chosen && runtime.adapter.features().memory == Memory::Program;
-    let args = runtime
-        .adapter
-        .one_shot(connection.model.as_deref(), connection.gateway.as_ref())
-        .or(is_users_program.then(Vec::new));
-    let Some(args) = args.filter(|_| config.watchdog.triage) else { return Ok(None) };
+    let is_users_program = route.runtime.is_some() && runtime.adapter.features().memory == Memory::Program;
+    let invocation =
+        if is_users_program { Some(runtime.adapter.launch(&launch)?) } else { runtime.adapter.one_shot(&launch)? };
+    let Some(Invocation { args, environment, reader, .. }) = invocation else { return Ok(None) };
 
+    let call = runtime.cmd().args(args).dir(&dir).envs(&credentials::withheld(config));
+    let call = call.envs(&connection.environment).envs(&environment).input(launch.prompt.to_owned());
+    let reply = reply_in(shift, &call.timeout(TIME_LIMIT).cancel_on(shift.latch).output()?, reader)?;
+    let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+    first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))
+}
+
+fn prompt(shift: &Shift, agent: &Agent, trouble: &str) -> Result<String> {
+    let Shift { project, turn, .. } = shift;
     let events =
         project.store.events(&EventFilter { task: Some(turn.task), last: Some(30), ..EventFilter::default() })?;
     let log: Vec<String> = events.iter().map(|event| format!("{} {}: {}", event.at, event.kind, event.text)).collect();
     let output = transcript::tail(project, &agent.name, 3000)?;
     let values = json!({ "title": agent.title, "trouble": trouble, "log": log, "output": output, "now": Moment::now().to_string() });
-    let call = runtime
-        .cmd()
-        .args(args)
-        .dir(&project.agent_dir(&agent.name)?)
-        .envs(&credentials::withheld(config))
-        .envs(&connection.environment);
-    let call = call
-        .input(template::render(include_str!("../../templates/triage.md"), &values)?)
-        .timeout(TIME_LIMIT)
-        .cancel_on(shift.latch);
-    let output = call.output()?;
-    let (reply, usage) = runtime.adapter.read_one_shot(output.text());
-    project.store.write_quietly(|tx| tx.spend(turn, &Moment::now().day(), "triage", usage))?;
-    ensure!(output.succeeded(), "`{}` {}: {}", output.label, output.exit, tail(&redact(&output.complaint()), 600));
-    let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
-    first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))
+    template::render(include_str!("../../templates/triage.md"), &values)
+}
+
+/// Records what the call cost, whether or not it got a reply.
+fn reply_in(shift: &Shift, output: &Output, mut reader: Box<dyn Reader>) -> Result<String> {
+    let mut signals: Vec<Signal> = output.text().lines().flat_map(|line| reader.line(line)).collect();
+    signals.extend(reader.after_exit());
+    let spent = signals.into_iter().fold(Usage::default(), |spent, signal| match signal {
+        Signal::Spent { usage, .. } => spent + usage,
+        _ => spent,
+    });
+    shift.project.store.write_quietly(|tx| tx.spend(shift.turn, &Moment::now().day(), "triage", spent))?;
+    match reader.finish(output.exit, &output.complaint()) {
+        Ending::Clean { reply } => Ok(reply),
+        Ending::Crashed(why) | Ending::Fatal(why) | Ending::Unauthorized(why) | Ending::Limited { why, .. } => {
+            bail!("{}", tail(&redact(&why), 600))
+        }
+        Ending::OverBudget | Ending::SessionGone => bail!("`{}` gave no reply", output.label),
+    }
 }

@@ -11,11 +11,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::setup::{GATEWAY_TOKEN, overlay};
-use super::{
-    Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Reader, Signal, Terminal,
-};
+use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Terminal};
 use crate::model::template;
-use crate::model::usage::Usage;
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -104,36 +101,18 @@ impl Adapter for Claude {
         Terminal::Observed(|_| Box::<observer::Sessions>::default())
     }
 
-    fn one_shot(&self, model: Option<&str>, gateway: Option<&Gateway>) -> Option<Vec<OsString>> {
-        let settings = gateway_settings(gateway).to_string();
-        let args = [
-            "-p",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--no-session-persistence",
-            "--strict-mcp-config",
-            "--settings",
-            &settings,
-            "--tools",
-            "",
-            "--model",
-            model.unwrap_or("haiku"),
-        ];
-        Some(args.map(Into::into).into())
+    fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
+        let invocation = Invocation::new(stream::Stream::default())
+            .flags("-p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config")
+            .option("--settings", gateway_settings(launch.gateway).to_string())
+            .option("--tools", "")
+            .optional("--model", launch.model)
+            .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
+        Ok(Some(invocation))
     }
 
-    fn read_one_shot(&self, stdout: String) -> (String, Usage) {
-        let mut stream = stream::Stream::default();
-        let (mut reply, mut spent) = (String::new(), Usage::default());
-        for signal in stdout.lines().flat_map(|line| stream.line(line)) {
-            match signal {
-                Signal::Said(text) => reply.push_str(&text),
-                Signal::Spent { usage, .. } => spent = spent + usage,
-                _ => {}
-            }
-        }
-        (reply, spent)
+    fn cheap_model(&self) -> Option<&'static str> {
+        Some("haiku")
     }
 
     fn use_gateway(&self, gateway: &Gateway, changes: &mut Changes) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::WRITING_TOOLS;
-use super::stream::{Stream, blocks};
+use super::stream::{Stream, blocks, reset_time};
 use crate::runtime::events::{items, text};
 use crate::runtime::growing::GrowingFile;
 use crate::runtime::{Cue, Ending, Observer, Signal};
@@ -94,7 +94,8 @@ impl Transcript {
         match (text(&entry["type"]), text(&entry["subtype"])) {
             ("assistant", _) if entry["error"].is_string() => {
                 let status = entry["apiErrorStatus"].as_u64();
-                vec![Signal::End(Stream::api_failure(text(&entry["error"]), status, first_words, None))]
+                let resets_at = reset_time(&entry["apiErrorParams"]);
+                vec![Signal::End(Stream::api_failure(text(&entry["error"]), status, first_words, resets_at))]
             }
             // Claude Code makes this up, to close a turn that an earlier process left open.
             ("assistant", _) if entry["message"]["model"] == "<synthetic>" => Vec::new(),

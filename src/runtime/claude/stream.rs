@@ -46,9 +46,7 @@ impl Stream {
                 .map(|block| Signal::ToolResult { failed: block["is_error"] == true })
                 .collect(),
             "rate_limit_event" => {
-                let limit = &event["rate_limit_info"];
-                let resets_at = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
-                self.resets_at = resets_at.map(|seconds| Moment(seconds.saturating_mul(1000)));
+                self.resets_at = reset_time(event);
                 Vec::new()
             }
             "result" => {
@@ -163,6 +161,13 @@ impl Stream {
 
 pub(super) fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
     event["message"]["content"].as_array().into_iter().flatten()
+}
+
+/// When a usage limit that has been reached ends.
+pub(super) fn reset_time(event: &Value) -> Option<Moment> {
+    let limit = &event["rate_limit_info"];
+    let seconds = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected")?;
+    Some(Moment(seconds.saturating_mul(1000)))
 }
 
 /// The stream has no dollars until the turn ends, so a budget is held to list prices meanwhile.
