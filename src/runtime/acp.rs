@@ -20,17 +20,25 @@ pub struct Acp {
     flags: &'static str,
     /// The id of the login method that must be named before a session.
     login: Option<&'static str>,
+    /// A variable and its value, without which the agent would not ask for the guard's permission.
+    asks_with: Option<(&'static str, &'static str)>,
     state_paths: fn(&Path) -> Vec<PathBuf>,
 }
 
-pub const ANY: Acp = Acp { program: None, flags: "", login: None, state_paths: |_| Vec::new() };
-pub const GOOSE: Acp =
-    Acp { program: Some("goose"), flags: "acp", state_paths: |home| xdg_folders(home, "goose"), ..ANY };
+pub const ANY: Acp = Acp { program: None, flags: "", login: None, asks_with: None, state_paths: |_| Vec::new() };
+pub const GOOSE: Acp = Acp {
+    program: Some("goose"),
+    flags: "acp",
+    asks_with: Some(("GOOSE_MODE", "approve")),
+    state_paths: |home| xdg_folders(home, "goose"),
+    ..ANY
+};
 pub const CURSOR: Acp = Acp {
     program: Some("cursor-agent"),
     flags: "acp",
     login: Some("cursor_login"),
     state_paths: |home| [vec![home.join(".cursor")], xdg_folders(home, "cursor")].concat(),
+    ..ANY
 };
 
 impl Adapter for Acp {
@@ -57,10 +65,10 @@ impl Adapter for Acp {
             calls: HashMap::new(),
         };
         let hello = Stage::Initialize.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
-        Ok(Invocation {
-            input: Input::Dialogue(hello),
-            ..Invocation::new(Events::new(client, launch)).flags(self.flags)
-        })
+        let invocation = Invocation::new(Events::new(client, launch)).flags(self.flags);
+        let invocation =
+            self.asks_with.iter().fold(invocation, |invocation, (name, value)| invocation.env(name, value));
+        Ok(Invocation { input: Input::Dialogue(hello), ..invocation })
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
@@ -211,6 +219,9 @@ impl Client {
         for field in ["kind", "title", "rawInput"].into_iter().filter(|field| !update[field].is_null()) {
             call[field] = update[field].clone();
         }
+        if let Some(name) = update["_meta"]["goose"]["toolCall"].get("toolName") {
+            call["kind"] = name.clone();
+        }
         if let status @ ("completed" | "failed") = text(&update["status"]) {
             let input = call.get("rawInput").map_or_else(|| json!({ "command": call["title"] }), Value::clone);
             report.called(&call["kind"], &input);
@@ -233,8 +244,8 @@ impl Client {
         if let Some(reason) = self.refusal.take() {
             return self.say(&format!("sw refused your last tool call: {reason}\nGo on with your task."), report);
         }
-        // Copilot reports a failed API call as a last message in a good turn.
-        let error = self.last_piece.strip_prefix("Error: ").filter(|_| is_copilot);
+        // Copilot and Goose report a failed API call as a last message in a good turn.
+        let error = self.last_piece.strip_prefix(if is_copilot { "Error: " } else { "Ran into this error: " });
         report.end(match (text(&result["stopReason"]), error) {
             (_, Some(error)) => Err(api_error(None, error)),
             ("end_turn", None) => Ok(()),
@@ -246,12 +257,14 @@ impl Client {
 
 fn permission(id: &Value, params: &Value) -> Signal {
     let call = &params["toolCall"];
-    let intents = match text(&call["kind"]) {
+    // To Goose every call is of the kind `other`, with the tool's name as its title.
+    let intents = match (text(&call["kind"]), text(&call["title"])) {
+        ("other", "write" | "edit") => vec![Intent::Write(text(&call["rawInput"]["path"]).into())],
         // Gemini has the command only in the title.
-        "execute" => {
+        ("execute", _) | ("other", "shell") => {
             vec![Intent::Shell(call["rawInput"]["command"].as_str().unwrap_or(text(&call["title"])).to_owned())]
         }
-        "edit" | "delete" | "move" => {
+        ("edit" | "delete" | "move", _) => {
             items(&call["locations"]).map(|at| Intent::Write(text(&at["path"]).into())).collect()
         }
         _ => Vec::new(),

@@ -87,7 +87,7 @@ fn reply_in(shift: &Shift, output: &Output, mut reader: Box<dyn Reader>) -> Resu
         _ => spent,
     });
     shift.project.store.write_quietly(|tx| tx.spend(shift.turn, &Moment::now().day(), "triage", spent))?;
-    match reader.finish(output.exit, &output.complaint()) {
+    match reader.finish(output.exit, &String::from_utf8_lossy(&output.stderr)) {
         Ending::Clean { reply } => Ok(reply),
         Ending::Crashed(why) | Ending::Fatal(why) | Ending::Unauthorized(why) | Ending::Limited { why, .. } => {
             bail!("{}", tail(&redact(&why), 600))

@@ -207,12 +207,12 @@ fn gemini() {
 
 #[test]
 fn opencode() {
-    is_steered_and_handed_back(&clis::OPENCODE, None);
+    works_in_tmux(&clis::OPENCODE);
 }
 
 #[test]
 fn pi() {
-    is_steered_and_handed_back(&clis::PI, None);
+    works_in_tmux(&clis::PI);
 }
 
 #[test]

@@ -29,8 +29,8 @@ suite! {
         keeps_its_task_through_compaction;
     gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
     opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
-        keeps_its_task_through_compaction;
-    pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+        keeps_its_task_through_compaction, triages;
+    pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session, triages;
     copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     sapling: SAPLING => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     gemini_by_acp: GEMINI_BY_ACP => works_and_resumes, tells_errors_apart;
@@ -89,8 +89,7 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!(requests[6].contains(&commit), !cli.resumes);
     assert_eq!(swarm.task("ada")["summary"], "All finished");
 
-    let hides_key = ["claude", "codex", "gemini", "copilot"].contains(&cli.adapter);
-    assert!(!(hides_key && swarm.read("../marks/env").contains(OWN_KEY)), "its shell has the key");
+    assert!(!(hides_keys(cli) && swarm.read("../marks/env").contains(OWN_KEY)), "its shell has the key");
     assert_eq!(swarm.git(["ls-remote", "origin"]), "");
     if cli.has_guard && cli.adapter != "sapling" {
         swarm.sw(["log"]).says("refused `git push origin HEAD`");
@@ -105,6 +104,11 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!(usage["usd"].as_f64().map(|usd| usd > 0.0), cli.reports_dollars.then_some(true));
 
     lands_only(&swarm, "ada", "README.md\na.txt\nb.txt");
+}
+
+/// From the commands that the agent runs.
+fn hides_keys(cli: &Cli) -> bool {
+    !["sapling", "acp", "goose"].contains(&cli.adapter)
 }
 
 fn lands_only(swarm: &Swarm, name: &str, files: &str) {
@@ -144,7 +148,7 @@ fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: 
     swarm.read("../marks/env")
 }
 
-fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
+fn with_gateway(cli: &Cli, mut config: Value) -> (Swarm, MockModel) {
     let (mut swarm, gateway) = (Swarm::of(&[cli]), MockModel::start());
     swarm.set("ROUTER_TOKEN", GATEWAY_TOKEN).set("OTHER_TOKEN", OTHER_TOKEN).set("PROJECT_TOKEN", "for-its-tests");
     // Keys and logins that a CLI finds without the environment.
@@ -153,20 +157,19 @@ fn with_gateway(cli: &Cli) -> (Swarm, MockModel) {
     let own = json!({ "ANTHROPIC_API_KEY": OWN_KEY, "ANTHROPIC_AUTH_TOKEN": OWN_KEY, "ANTHROPIC_BASE_URL": swarm.model.url() });
     swarm.home_file(".claude/settings.json", json!({ "apiKeyHelper": format!("echo {OWN_KEY}"), "env": own }));
     swarm.home_file(".gemini/.env", format!("GOOGLE_API_KEY={OWN_KEY}"));
-    let providers = json!({
+    config["providers"] = json!({
         "router": { "base_url": gateway.url(), "token_env": "ROUTER_TOKEN" },
         "other": { "base_url": swarm.model.url(), "token_env": "OTHER_TOKEN" },
     });
-    swarm.configure(cli, json!({ "providers": providers }));
+    swarm.configure(cli, config);
     (swarm, gateway)
 }
 
 fn reads_only_through_a_gateway(cli: &Cli) {
-    let (swarm, gateway) = with_gateway(cli);
+    let (swarm, gateway) = with_gateway(cli, json!({}));
     let environment = try_writing_as_a_scout(&swarm, cli, &gateway, &["--model", "router/vendor/gpt-5.5"]);
     assert!(!environment.contains(OWN_KEY) && !environment.contains(OTHER_TOKEN), "{environment}");
-    let hides_token = ["claude", "codex", "gemini", "copilot"].contains(&cli.adapter);
-    assert_eq!(environment.contains(GATEWAY_TOKEN), !hides_token, "{environment}");
+    assert_eq!(environment.contains(GATEWAY_TOKEN), !hides_keys(cli), "{environment}");
     assert!(environment.contains("PROJECT_TOKEN=for-its-tests"), "{environment}");
     reached_only(&gateway, &swarm);
     assert_ne!(swarm.task("sam")["usage"]["usd"], 0.0);
@@ -181,6 +184,22 @@ fn reached_only(gateway: &MockModel, swarm: &Swarm) {
         assert!(!headers.contains(OWN_KEY) && !headers.contains(OTHER_TOKEN), "{headers}");
         assert_eq!(request.model(), "vendor/gpt-5.5");
     }
+}
+
+fn triages(cli: &Cli) {
+    let config = json!({
+        "watchdog": { "stall_after": "1s" },
+        "capabilities": { "triage": { "runtime": "first", "model": "router/vendor/gpt-5.5" } },
+        "runtimes": { "hang": { "command": ["sleep", "600"] } },
+    });
+    let (swarm, gateway) = with_gateway(cli, config);
+    gateway.script_without_tools("This is a triage call", [Step::say("ESCALATE")]);
+    swarm.start("ada", &["--runtime", "hang"]);
+    swarm.wait(3);
+
+    swarm.expect("ada", "needs_you", "triage says");
+    reached_only(&gateway, &swarm);
+    assert_eq!((gateway.requests().len(), &swarm.task("ada")["usage"]["output_tokens"]), (1, &json!(100)));
 }
 
 fn tells_errors_apart(cli: &Cli) {
@@ -271,7 +290,7 @@ mod aider {
     #[test]
     #[ignore = "needs aider on PATH"]
     fn reads_only_through_a_gateway() {
-        let (swarm, gateway) = with_gateway(&clis::AIDER);
+        let (swarm, gateway) = with_gateway(&clis::AIDER, json!({}));
         gateway.script_without_tools("the task of sam", [new_file("a.txt")]);
         swarm.start("sam", &["--capability", "scout", "--model", "router/vendor/gpt-5.5"]);
         swarm.wait(0);
@@ -283,5 +302,49 @@ mod aider {
     #[ignore = "needs aider on PATH"]
     fn tells_errors_apart() {
         super::tells_errors_apart(&clis::AIDER);
+    }
+}
+
+/// Goose is large, so its checks run on request too.
+mod goose {
+    use super::*;
+
+    const GOOSE: Cli = Cli {
+        adapter: "goose",
+        command: &[],
+        model: Some("claude-sonnet-4-5"),
+        set_up: |swarm| {
+            let goose = which::which("goose").expect("goose is on PATH");
+            let config = json!({
+                "GOOSE_PROVIDER": "anthropic",
+                "GOOSE_MODEL": "claude-haiku-4-5",
+                "GOOSE_TELEMETRY_ENABLED": false,
+                "ANTHROPIC_HOST": swarm.model.url(),
+            });
+            swarm.home_file(".config/goose/config.yaml", config);
+            swarm.home_file(".config/goose/.goosehints", OWN_RULE);
+            swarm.prepend_path(goose.parent().unwrap()).set("ANTHROPIC_API_KEY", OWN_KEY);
+            swarm.set("GOOSE_DISABLE_KEYRING", "1");
+        },
+        counts_every_call: false,
+        ..clis::COPILOT_BY_ACP
+    };
+
+    #[test]
+    #[ignore = "needs goose on PATH"]
+    fn works_and_resumes() {
+        super::works_and_resumes(&GOOSE);
+    }
+
+    #[test]
+    #[ignore = "needs goose on PATH"]
+    fn reads_only() {
+        super::reads_only(&GOOSE);
+    }
+
+    #[test]
+    #[ignore = "needs goose on PATH"]
+    fn tells_errors_apart() {
+        super::tells_errors_apart(&GOOSE);
     }
 }

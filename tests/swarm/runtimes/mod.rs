@@ -4,6 +4,7 @@ mod attached;
 mod clis;
 mod conformance;
 mod graphs;
+mod plugins;
 mod routing;
 
 use std::ops::{Deref, DerefMut};

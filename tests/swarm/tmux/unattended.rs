@@ -176,3 +176,34 @@ fn a_cli_that_dies_in_its_pane_is_not_taken_to_be_done() {
     desk.wait(1);
     desk.expect("ada", "failed", "signal 9");
 }
+
+#[test]
+fn onboarding_and_a_question_that_sw_does_not_know_need_you() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    desk.claude_state(&json!({}));
+    let asks = "echo 'Which office are you in?'; read -r office < /dev/tty";
+    desk.config(
+        &json!({ "runtimes": { "wrapped": { "adapter": "claude", "command": ["sh", "-c", asks] } } }).to_string(),
+    );
+    desk.sw(["sling", "work in tmux too", "--name", "bob", "--tmux", "--runtime", "wrapped"]).ok();
+    sling(&desk, &[]);
+    desk.until_state("ada", "needs_you");
+    desk.expect("ada", "needs_you", "Choose the text style");
+    desk.wait(3);
+    desk.expect("bob", "needs_you", "Which office are you in?");
+    assert!(model.requests().is_empty());
+}
+
+#[test]
+fn a_usage_limit_pauses_the_runtime_until_its_reset() {
+    let model = MockModel::start();
+    let mut desk = Desk::with_claude(&model);
+    desk.unset("ANTHROPIC_AUTH_TOKEN").set("CLAUDE_CODE_OAUTH_TOKEN", "dummy-login-for-tests");
+    let reset = jiff::Timestamp::now().as_second() + 3600;
+    model.agent("ada", [Step::usage_limit(reset)]);
+    sling(&desk, &[]);
+    desk.until_state("ada", "waiting");
+    let until: jiff::Timestamp = desk.task("ada")["turns"][0]["outcome"]["until"].as_str().unwrap().parse().unwrap();
+    assert_eq!(until.as_second(), reset);
+}

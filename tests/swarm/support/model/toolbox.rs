@@ -26,11 +26,12 @@ pub struct Call {
 }
 
 /// Each shell tool with its parameter for the command.
-const SHELLS: [(&str, &str); 4] = [
+const SHELLS: [(&str, &str); 5] = [
     ("Bash", "command"),              // Claude Code
     ("bash", "command"),              // Copilot, OpenCode, Pi, Sapling
     ("exec_command", "cmd"),          // Codex
     ("run_shell_command", "command"), // Gemini
+    ("shell", "command"),             // Goose
 ];
 
 /// Each file-writing tool with its parameters for the path and the content.
@@ -39,7 +40,7 @@ const WRITERS: [(&str, &str, &str); 6] = [
     ("create", "path", "file_text"),        // Copilot
     ("write", "filePath", "content"),       // OpenCode
     ("write", "file_path", "content"),      // Sapling
-    ("write", "path", "content"),           // Pi
+    ("write", "path", "content"),           // Goose, Pi
     ("write_file", "file_path", "content"), // Gemini
 ];
 
