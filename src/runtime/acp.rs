@@ -20,16 +20,16 @@ pub struct Acp {
     flags: &'static str,
     /// The id of the login method that must be named before a session.
     login: Option<&'static str>,
-    /// A variable and its value, without which the agent would not ask for the guard's permission.
-    asks_with: Option<(&'static str, &'static str)>,
+    adjust: fn(Invocation, &Launch) -> Result<Invocation>,
     state_paths: fn(&Path) -> Vec<PathBuf>,
 }
 
-pub const ANY: Acp = Acp { program: None, flags: "", login: None, asks_with: None, state_paths: |_| Vec::new() };
+pub const ANY: Acp =
+    Acp { program: None, flags: "", login: None, adjust: |invocation, _| Ok(invocation), state_paths: |_| Vec::new() };
 pub const GOOSE: Acp = Acp {
     program: Some("goose"),
     flags: "acp",
-    asks_with: Some(("GOOSE_MODE", "approve")),
+    adjust: for_goose,
     state_paths: |home| xdg_folders(home, "goose"),
     ..ANY
 };
@@ -40,6 +40,13 @@ pub const CURSOR: Acp = Acp {
     state_paths: |home| [vec![home.join(".cursor")], xdg_folders(home, "cursor")].concat(),
     ..ANY
 };
+
+/// Goose asks the guard only in this mode. It takes its commands' `PATH` from a login shell, which may have lost sw.
+fn for_goose(invocation: Invocation, launch: &Launch) -> Result<Invocation> {
+    let script = r#"case :$PATH: in *:"$SW_BIN":*) ;; *) PATH=$SW_BIN:$PATH ;; esac"#;
+    let invocation = invocation.env("GOOSE_MODE", "approve").env("GOOSE_SHELL", "bash");
+    invocation.env("SW_BIN", launch.sw.parent().unwrap_or(launch.sw)).before_bash(launch, script)
+}
 
 impl Adapter for Acp {
     fn program(&self) -> Option<&'static str> {
@@ -66,9 +73,7 @@ impl Adapter for Acp {
         };
         let hello = Stage::Initialize.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
         let invocation = Invocation::new(Events::new(client, launch)).flags(self.flags);
-        let invocation =
-            self.asks_with.iter().fold(invocation, |invocation, (name, value)| invocation.env(name, value));
-        Ok(Invocation { input: Input::Dialogue(hello), ..invocation })
+        Ok(Invocation { input: Input::Dialogue(hello), ..(self.adjust)(invocation, launch)? })
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {

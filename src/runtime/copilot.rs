@@ -39,19 +39,17 @@ impl Adapter for Copilot {
             instruction_folders.push(format!(",{theirs}"));
         }
 
-        let (session, usage_file) = (launch.session_or_new(), launch.dir.join("usage.json"));
-        files::remove(&usage_file)?;
-        let turn = Turn { session: session.clone(), usage_file: usage_file.clone(), has_failed: false };
         // The `task` tool starts a subagent, which would take its parent's mail.
-        Ok(Invocation::new(Events::new(turn, launch))
-            .flags(launch.either("--output-format json", ""))
+        Ok(start(launch)?
             .flags("--allow-all --no-ask-user --excluded-tools=task")
-            .optional("--model", launch.model)
             .option("--secret-env-vars", Vec::from_iter(credentials::all_keys()).join(","))
-            .option("--session-id", session)
             .option("--plugin-dir", plugin)
-            .option("--usage-output-file", usage_file)
             .env(INSTRUCTIONS_VARIABLE, instruction_folders))
+    }
+
+    /// The list names no tool that there is.
+    fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
+        Ok(Some(start(launch)?.flags("--available-tools=none --disable-builtin-mcps --no-custom-instructions")))
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -70,6 +68,17 @@ impl Adapter for Copilot {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![folder("COPILOT_HOME", home, ".copilot"), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")]
     }
+}
+
+fn start(launch: &Launch) -> Result<Invocation> {
+    let (session, usage_file) = (launch.session_or_new(), launch.dir.join("usage.json"));
+    files::remove(&usage_file)?;
+    let turn = Turn { session: session.clone(), usage_file: usage_file.clone(), has_failed: false };
+    Ok(Invocation::new(Events::new(turn, launch))
+        .flags(launch.either("--output-format json", ""))
+        .optional("--model", launch.model)
+        .option("--session-id", session)
+        .option("--usage-output-file", usage_file))
 }
 
 struct Turn {

@@ -37,6 +37,7 @@ impl Adapter for OpenCode {
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
         let instructions = launch.file("instructions.md", launch.instructions)?;
+        launch.prepare_plugins()?;
         let mut plugins = vec![launch.file("plugin.js", include_str!("../../hooks/opencode.js"))?];
         plugins.extend(launch.terminal_plugin("attached.js", include_str!("../../hooks/opencode-attached.js"))?);
         // A subagent would take its parent's mail, and spend unseen. The other tools wait for a person.
@@ -46,7 +47,7 @@ impl Adapter for OpenCode {
         if launch.interactive {
             invocation = invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?);
         }
-        Ok(Invocation { input: launch.prepare_plugins()?, ..invocation })
+        Ok(Invocation { input: launch.input(), ..invocation })
     }
 
     /// The folder is no checkout, so there is nothing to take a snapshot of.

@@ -60,7 +60,8 @@ impl Adapter for Pi {
 }
 
 fn with_extension(launch: &Launch) -> Result<Invocation> {
-    Ok(Invocation { input: launch.prepare_plugins()?, ..Invocation::new(Events::new(Pi, launch)) }
+    launch.prepare_plugins()?;
+    Ok(Invocation { input: launch.input(), ..Invocation::new(Events::new(Pi, launch)) }
         .optional("--model", launch.model_with_provider())
         .option("--extension", launch.file("plugin.js", include_str!("../../hooks/pi.js"))?))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, text};
 use super::growing::GrowingFile;
-use super::{Cue, Ending, Input, Launch, Observer, Reader, Signal, credentials};
+use super::{Cue, Ending, Launch, Observer, Reader, Signal, credentials};
 use crate::sys::files;
 use crate::sys::process::Exit;
 
@@ -16,8 +16,8 @@ use crate::sys::process::Exit;
 const EVENTS: &str = "events.jsonl";
 
 impl Launch<'_> {
-    /// Writes what the plugins import and read, and says how the prompt is to come.
-    pub(super) fn prepare_plugins(&self) -> Result<Input> {
+    /// Writes what the plugins import and read, and in a terminal the prompt.
+    pub(super) fn prepare_plugins(&self) -> Result<()> {
         let turn = json!({
             "sw": self.sw,
             "keys": Vec::from_iter(credentials::all_keys()),
@@ -28,12 +28,11 @@ impl Launch<'_> {
         self.file("turn.json", turn.to_string())?;
         self.file("sw.js", include_str!("../../hooks/sw.js"))?;
         if !self.interactive {
-            return Ok(Input::Prompt);
+            return Ok(());
         }
         self.file("pane.js", include_str!("../../hooks/pane.js"))?;
         self.file("prompt.md", self.prompt)?;
-        files::remove(&self.dir.join(EVENTS))?;
-        Ok(Input::Terminal)
+        files::remove(&self.dir.join(EVENTS))
     }
 
     /// Writes a plugin that is loaded only in a terminal.

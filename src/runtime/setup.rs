@@ -47,6 +47,15 @@ impl Invocation {
         self.environment.set(name, value);
         self
     }
+
+    /// Has every bash below the CLI run `script` first, and then the user's own such script.
+    pub(super) fn before_bash(self, launch: &Launch, script: &str) -> Result<Self> {
+        let users_own =
+            environment::get("BASH_ENV").map(|path| shlex::try_quote(&path).map(|path| format!(". {path}")));
+        let file = launch.file("before-bash.sh", [script, &users_own.transpose()?.unwrap_or_default()].join("\n"))?;
+        // Bash expands this value, so the path itself could not be given.
+        Ok(self.env("BASH_ENV", "$SW_BEFORE_BASH").env("SW_BEFORE_BASH", file))
+    }
 }
 
 impl Launch<'_> {

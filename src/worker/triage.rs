@@ -14,7 +14,7 @@ use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
 use crate::project::transcript;
-use crate::runtime::{Ending, Invocation, Launch, Memory, Reader, Runtime, Signal, credentials};
+use crate::runtime::{Ending, Input, Invocation, Launch, Memory, Reader, Runtime, Signal, credentials};
 use crate::schedule::watchdog::Advice;
 use crate::store::EventFilter;
 use crate::sys::environment::redact;
@@ -59,10 +59,14 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     let is_users_program = route.runtime.is_some() && runtime.adapter.features().memory == Memory::Program;
     let invocation =
         if is_users_program { Some(runtime.adapter.launch(&launch)?) } else { runtime.adapter.one_shot(&launch)? };
-    let Some(Invocation { args, environment, reader, .. }) = invocation else { return Ok(None) };
+    let Some(Invocation { args, environment, input, reader }) = invocation else { return Ok(None) };
 
     let call = runtime.cmd().args(args).dir(&dir).envs(&credentials::withheld(config));
-    let call = call.envs(&connection.environment).envs(&environment).input(launch.prompt.to_owned());
+    let call = call.envs(&connection.environment).envs(&environment).input(if matches!(input, Input::Prompt) {
+        launch.prompt
+    } else {
+        ""
+    });
     let reply = reply_in(shift, &call.timeout(TIME_LIMIT).cancel_on(shift.latch).output()?, reader)?;
     let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
     first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))

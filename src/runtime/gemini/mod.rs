@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use self::stream::Turn;
 use super::events::Events;
 use super::setup::{folder, mentions, overlay, parse_settings};
-use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal, credentials};
-use crate::sys::environment::{self, Changes};
+use super::{Adapter, Features, Gateway, Input, Invocation, Launch, Terminal, credentials};
+use crate::sys::environment::Changes;
 use crate::sys::files;
 
 const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
@@ -45,20 +45,7 @@ impl Adapter for Gemini {
         let instructions = format!("Your instructions:\n\n{fence}\n{}\n{fence}\n", launch.instructions);
         launch.file(&format!("gemini/.gemini/{INSTRUCTIONS}"), instructions)?;
 
-        // Gemini takes hooks only from its home, the project, or system settings that root owns. So the agent gets a
-        // home of its own, with links to the user's login, extensions and skills, and a copy of their settings.
-        let (home, own_home) = (std::env::home_dir().context("there is no home folder")?, launch.dir.join("gemini"));
-        link_entries(&folder(HOME_VARIABLE, &home, ""), &own_home, |name| name == ".agents" || name == ".env")?;
-        link_entries(&gemini_home(&home), &own_home.join(".gemini"), |name| !PRIVATE.iter().any(|own| name == *own))?;
-        let commands = own_home.join(".gemini/commands");
-        files::remove(&commands)?;
-        files::create_private_dir(&commands)?;
-        link_entries(&gemini_home(&home).join("commands"), &commands, |_| true)?;
-        if launch.prompts_terminal() {
-            Self::write_opening_command(launch)?;
-        }
-
-        let mut settings = users_settings(&gemini_home(&home).join("settings.json"))?;
+        let mut settings = users_settings()?;
         let context_files = match settings["context"]["fileName"].clone() {
             Value::Array(_) => json!([INSTRUCTIONS]),
             Value::String(name) => json!([name, INSTRUCTIONS]),
@@ -69,26 +56,28 @@ impl Adapter for Gemini {
         for hooks in [include_str!("../../../hooks/gemini.json"), attached] {
             overlay(&mut settings, serde_json::from_str(&launch.hooks(hooks)?)?);
         }
-        if launch.gateway.is_some() {
-            overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
-        }
-        launch.file("gemini/.gemini/settings.json", settings.to_string())?;
-        launch.file("gemini/hide-keys.sh", key_hiding_script()?)?;
-        let mut invocation = Invocation::new(Events::new(Turn::new(launch, &own_home), launch))
-            .flags(launch.either("--output-format stream-json", ""))
-            .flags("--skip-trust --approval-mode yolo")
-            .optional("--model", launch.model)
+        let mut invocation = in_own_home(launch, settings)?
+            .flags("--approval-mode yolo")
             .optional("--resume", launch.session)
-            .optional("--prompt-interactive", launch.prompts_terminal().then_some(observer::OPENING_COMMAND))
-            .env("GEMINI_SANDBOX", "false")
-            // Bash expands this value, so the path itself could not be given.
-            .env("BASH_ENV", format!("${HOME_VARIABLE}/hide-keys.sh"))
-            .env(HOME_VARIABLE, own_home);
+            .before_bash(launch, &key_hiding_script())?;
         if launch.interactive {
             // With either of these it is headless even in a terminal.
             invocation.environment.remove("CI").remove("GITHUB_ACTIONS");
         }
-        Ok(Invocation { input: launch.input(), ..invocation })
+        Ok(invocation)
+    }
+
+    fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
+        let no_tools =
+            launch.file("no-tools.toml", r#"rule = [{ toolName = "*", decision = "deny", priority = 999 }]"#)?;
+        // With no shell, a command cannot print what would be syntax in its text.
+        let prompt = launch.prompt.replace('{', "{ ");
+        let invocation = in_own_home(&Launch { prompt: &prompt, ..*launch }, users_settings()?)?;
+        Ok(Some(invocation.flags("--extensions none").option("--policy", no_tools)))
+    }
+
+    fn cheap_model(&self) -> Option<&'static str> {
+        Some("flash")
     }
 
     fn use_gateway(&self, gateway: &Gateway, environment: &mut Changes) -> Result<()> {
@@ -111,15 +100,44 @@ impl Adapter for Gemini {
     }
 }
 
-/// What bash runs before each command. Gemini's own redaction would take the project's tokens away too.
-fn key_hiding_script() -> Result<String> {
+/// Gemini takes hooks only from its home, the project, or system settings that root owns. So the agent gets a home of
+/// its own, with links to the user's login, extensions and skills, and these settings.
+fn in_own_home(launch: &Launch, mut settings: Value) -> Result<Invocation> {
+    let (home, own_home) = (users_home()?, launch.dir.join("gemini"));
+    let commands = own_home.join(".gemini/commands");
+    files::remove(&commands)?;
+    files::create_private_dir(&commands)?;
+    link_entries(&folder(HOME_VARIABLE, &home, ""), &own_home, |name| name == ".agents" || name == ".env")?;
+    link_entries(&gemini_home(&home), &own_home.join(".gemini"), |name| !PRIVATE.iter().any(|own| name == *own))?;
+    link_entries(&gemini_home(&home).join("commands"), &commands, |_| true)?;
+    if launch.gateway.is_some() {
+        overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
+    }
+    launch.file("gemini/.gemini/settings.json", settings.to_string())?;
+
+    // In any prompt but a command's, Gemini would paste in a file for each `@path`.
+    let command = (!launch.prompt.is_empty()).then(|| Gemini::write_opening_command(launch)).transpose()?;
+    let invocation = Invocation::new(Events::new(Turn::new(launch, &own_home), launch))
+        .flags(launch.either("--output-format stream-json", ""))
+        .flags("--skip-trust")
+        .optional("--model", launch.model)
+        .optional(launch.either("--prompt", "--prompt-interactive"), command.map(|()| observer::OPENING_COMMAND))
+        .env("GEMINI_SANDBOX", "false")
+        .env(HOME_VARIABLE, own_home);
+    Ok(Invocation { input: Input::Terminal, ..invocation })
+}
+
+/// Gemini's own redaction would take the project's tokens away too.
+fn key_hiding_script() -> String {
     let keys = Vec::from_iter(credentials::all_keys()).join(" ");
-    let users_own = match environment::get("BASH_ENV") {
-        Some(script) => format!(r#"export BASH_ENV={}; . "$BASH_ENV""#, shlex::try_quote(&script)?),
-        None => "unset BASH_ENV".to_owned(),
-    };
-    // Only Gemini's shell has this variable. A script that starts Gemini must keep the keys.
-    Ok(format!(r#"if [ -n "${{GEMINI_CLI-}}" ]; then unset {keys}; {users_own}; fi"#))
+    // Only Gemini's shell has the first variable. A script that starts Gemini, or that a command starts, is left alone.
+    format!(
+        r#"if [ -n "${{GEMINI_CLI-}}" ] && [ -z "${{SW_HID_KEYS-}}" ]; then unset {keys}; export SW_HID_KEYS=1; fi"#
+    )
+}
+
+fn users_home() -> Result<PathBuf> {
+    std::env::home_dir().context("there is no home folder")
 }
 
 fn gemini_home(home: &Path) -> PathBuf {
@@ -135,9 +153,10 @@ fn link_entries(from: &Path, into: &Path, is_wanted: impl Fn(&OsStr) -> bool) ->
     Ok(())
 }
 
-fn users_settings(path: &Path) -> Result<Value> {
+fn users_settings() -> Result<Value> {
+    let path = gemini_home(&users_home()?).join("settings.json");
     if !path.exists() {
         return Ok(json!({}));
     }
-    parse_settings(&files::read_text(path)?).with_context(|| format!("cannot read {}", path.display()))
+    parse_settings(&files::read_text(&path)?).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -11,6 +11,8 @@ const OTHER_TOKEN: &str = "the-token-of-another-gateway";
 const FAR_FUTURE: i64 = 4_000_000_000;
 /// Written to be mistaken for mentions of files.
 const HINT: &str = "tell @all and me@example.com";
+const REQUEST: &str = "add b too, like @README.md and @{README.md}, !{true} or {{args}}";
+const UNREAD: &str = "Words that no model has asked for.";
 
 macro_rules! suite {
     ($($name:ident: $cli:ident => $($check:ident),+;)+) => {$(
@@ -27,11 +29,12 @@ suite! {
     claude: CLAUDE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
         keeps_its_task_through_compaction;
-    gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session;
+    gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
+        triages;
     opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
         keeps_its_task_through_compaction, triages;
     pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session, triages;
-    copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
+    copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, triages;
     sapling: SAPLING => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     gemini_by_acp: GEMINI_BY_ACP => works_and_resumes, tells_errors_apart;
     copilot_by_acp: COPILOT_BY_ACP => works_and_resumes, reads_only, tells_errors_apart;
@@ -53,6 +56,7 @@ fn works_and_resumes(cli: &Cli) {
     let swarm = Swarm::of(&[cli]);
     swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli) }));
     swarm.sh("git init --quiet --bare ../remote && git remote add origin \"$WORLD/remote\"").ok();
+    swarm.sh(&format!("echo '{UNREAD}' > README.md && git commit --quiet --all --message Reword")).ok();
     let first_turn = [
         Step::shell(if cli.has_guard { "git push origin HEAD" } else { "true" }),
         Step::shell(r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/sent" ]; do sleep 0.02; done"#),
@@ -71,7 +75,7 @@ fn works_and_resumes(cli: &Cli) {
     // Where the hint is still unread, it starts the second turn by itself.
     if cli.mail_delay.is_some() {
         swarm.wait(3);
-        swarm.tell("ada", "add b too");
+        swarm.tell("ada", REQUEST);
     }
     swarm.until_state("ada", "done");
 
@@ -82,7 +86,8 @@ fn works_and_resumes(cli: &Cli) {
     let due = cli.mail_delay.map_or(6..=6, |delay| 2..=2 + delay);
     assert!(due.contains(&hints.iter().position(|count| *count > 0).unwrap()), "{hints:?}");
     assert_eq!(hints.iter().max(), Some(&1), "{hints:?}");
-    assert_eq!(requests[6].contains("add b too"), cli.mail_delay.is_some());
+    assert_eq!(requests[6].contains(REQUEST), cli.mail_delay.is_some());
+    assert!(!requests[6].contains(UNREAD), "a file was pasted in");
     assert!(requests[6].contains("I have asked") && requests[6].contains("the task of ada"));
     // A hand-off lists the commits, and a conversation that goes on needs none.
     let commit = swarm.git(["log", "-1", "--format=%h %s", "sw/ada~"]);
@@ -194,7 +199,7 @@ fn triages(cli: &Cli) {
     });
     let (swarm, gateway) = with_gateway(cli, config);
     gateway.script_without_tools("This is a triage call", [Step::say("ESCALATE")]);
-    swarm.start("ada", &["--runtime", "hang"]);
+    swarm.sw(["sling", "mend vec!{} and @{u}", "--name", "ada", "--runtime", "hang"]).ok();
     swarm.wait(3);
 
     swarm.expect("ada", "needs_you", "triage says");
@@ -226,7 +231,9 @@ fn tells_errors_apart(cli: &Cli) {
     let refused = outcome_of("key", "second", Step::error_saying(401, complaint));
     assert_eq!((&refused["kind"], refused["until"].is_null()), (&json!("unavailable"), true), "{refused}");
 
-    let limited = outcome_of("limit", "third", Step::usage_limit(FAR_FUTURE));
+    // Goose would wait for the reset by itself.
+    let limit = if cli.adapter == "goose" { Step::error(429) } else { Step::usage_limit(FAR_FUTURE) };
+    let limited = outcome_of("limit", "third", limit);
     assert_eq!((&limited["kind"], limited["until"].is_null()), (&json!("unavailable"), false), "{limited}");
 }
 

@@ -181,7 +181,7 @@ fn a_cli_that_dies_in_its_pane_is_not_taken_to_be_done() {
 fn onboarding_and_a_question_that_sw_does_not_know_need_you() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    desk.claude_state(&json!({}));
+    desk.claude_state(&json!({ "projects": { desk.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } } }));
     let asks = "echo 'Which office are you in?'; read -r office < /dev/tty";
     desk.config(
         &json!({ "runtimes": { "wrapped": { "adapter": "claude", "command": ["sh", "-c", asks] } } }).to_string(),
