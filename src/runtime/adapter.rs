@@ -147,7 +147,9 @@ pub enum Input {
     Prompt,
     /// Stdin starts with this, and stays open for `Signal::Send`.
     Dialogue(Vec<u8>),
-    /// Stdin is the terminal or else empty, and the adapter gets `Launch::prompt` to the CLI in some other way.
+    /// Stdin is this file, which holds `Launch::prompt` in the form that the CLI needs.
+    File(PathBuf),
+    /// Stdin is the terminal, and the adapter gets `Launch::prompt` to the CLI in some other way.
     Terminal,
 }
 

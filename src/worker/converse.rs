@@ -36,6 +36,7 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     let minutes = Minutes::open(shift)?;
     let stdin = match input {
         Input::Prompt => prompt.in_file()?.reopen()?.into(),
+        Input::File(ref path) => std::fs::File::open(path)?.into(),
         Input::Dialogue(_) => Stdio::piped(),
         Input::Terminal => Stdio::null(),
     };

@@ -61,12 +61,9 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
         if is_users_program { Some(runtime.adapter.launch(&launch)?) } else { runtime.adapter.one_shot(&launch)? };
     let Some(Invocation { args, environment, input, reader }) = invocation else { return Ok(None) };
 
+    let stdin = if let Input::File(path) = input { files::read_text(&path)? } else { launch.prompt.to_owned() };
     let call = runtime.cmd().args(args).dir(&dir).envs(&credentials::withheld(config));
-    let call = call.envs(&connection.environment).envs(&environment).input(if matches!(input, Input::Prompt) {
-        launch.prompt
-    } else {
-        ""
-    });
+    let call = call.envs(&connection.environment).envs(&environment).input(stdin);
     let reply = reply_in(shift, &call.timeout(TIME_LIMIT).cancel_on(shift.latch).output()?, reader)?;
     let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
     first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))

@@ -70,10 +70,7 @@ impl Adapter for Gemini {
     fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
         let no_tools =
             launch.file("no-tools.toml", r#"rule = [{ toolName = "*", decision = "deny", priority = 999 }]"#)?;
-        // With no shell, a command cannot print what would be syntax in its text.
-        let prompt = launch.prompt.replace('{', "{ ");
-        let invocation = in_own_home(&Launch { prompt: &prompt, ..*launch }, users_settings()?)?;
-        Ok(Some(invocation.flags("--extensions none").option("--policy", no_tools)))
+        Ok(Some(in_own_home(launch, users_settings()?)?.flags("--extensions none").option("--policy", no_tools)))
     }
 
     fn cheap_model(&self) -> Option<&'static str> {
@@ -115,16 +112,24 @@ fn in_own_home(launch: &Launch, mut settings: Value) -> Result<Invocation> {
     }
     launch.file("gemini/.gemini/settings.json", settings.to_string())?;
 
-    // In any prompt but a command's, Gemini would paste in a file for each `@path`.
-    let command = (!launch.prompt.is_empty()).then(|| Gemini::write_opening_command(launch)).transpose()?;
+    if launch.prompts_terminal() {
+        Gemini::write_opening_command(launch)?;
+    }
     let invocation = Invocation::new(Events::new(Turn::new(launch, &own_home), launch))
         .flags(launch.either("--output-format stream-json", ""))
         .flags("--skip-trust")
         .optional("--model", launch.model)
-        .optional(launch.either("--prompt", "--prompt-interactive"), command.map(|()| observer::OPENING_COMMAND))
+        .optional("--prompt-interactive", launch.prompts_terminal().then_some(observer::OPENING_COMMAND))
         .env("GEMINI_SANDBOX", "false")
         .env(HOME_VARIABLE, own_home);
-    Ok(Invocation { input: Input::Terminal, ..invocation })
+    Ok(Invocation { input: if launch.interactive { Input::Terminal } else { verbatim(launch)? }, ..invocation })
+}
+
+/// Gemini pastes in a file for each `@path` in a prompt, but passes on what follows a command as it is.
+fn verbatim(launch: &Launch) -> Result<Input> {
+    // With no text of its own the message would begin with a slash, and be left out of a resumed conversation.
+    launch.file("gemini/.gemini/commands/sw-says.toml", r#"prompt = "From sw:""#)?;
+    launch.file("prompt.md", format!("/sw-says\n\n{}", launch.prompt)).map(Input::File)
 }
 
 /// Gemini's own redaction would take the project's tokens away too.

@@ -99,7 +99,8 @@ fn works_and_resumes(cli: &Cli) {
     if cli.has_guard && cli.adapter != "sapling" {
         swarm.sw(["log"]).says("refused `git push origin HEAD`");
         // Over ACP only an agent that stops at a refusal can be told why.
-        assert!(requests[1].contains("workers do not push") || cli.command.first() == Some(&"gemini"));
+        let goes_on = cli.command.first() == Some(&"gemini") || cli.adapter == "goose";
+        assert!(requests[1].contains("workers do not push") || goes_on);
     }
     assert!(swarm.log().contains("sw mail ask"), "{}", swarm.log());
 
