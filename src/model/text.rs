@@ -58,6 +58,12 @@ pub fn list_item(line: &str) -> Option<&str> {
     rest.starts_with(char::is_whitespace).then(|| rest.trim())
 }
 
+/// For an error in a YAML file: text from a web page may hold spaces that look plain, and that YAML takes for letters.
+pub fn odd_space_note(text: &str) -> String {
+    let line = text.lines().position(|line| line.contains('\u{a0}'));
+    line.map(|at| format!(" (line {} has a no-break space; type a plain one)", at + 1)).unwrap_or_default()
+}
+
 /// `1 task`, `2 tasks`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use crate::model::failure::failure;
+use crate::model::text::odd_space_note;
 
 /// No config or role comes near this.
 const SIZE_LIMIT: usize = 1 << 20;
@@ -31,17 +32,23 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>> 
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| match error.original_error() {
         serde_saphyr::Error::SerdeUnknownField { field, expected, location } => failure(
-            format!("{file}, line {}: unknown key `{field}`", location.line()),
+            format!("{file}, line {}: unknown key `{field}`{}", location.line(), odd_space_note(text)),
             match likeliest_key(field, expected) {
                 Some(key) => format!("did you mean `{key}`?"),
                 None => format!("the keys here are: {}", expected.join(", ")),
             },
         ),
-        _ => {
+        cause => {
             let line =
                 error.location().and_then(|at| text.lines().nth(usize::try_from(at.line()).ok()?.checked_sub(1)?));
             let hint = line.map_or_else(|| "correct the file".to_owned(), |line| format!("correct `{}`", line.trim()));
-            failure(format!("{file}: {error}"), hint)
+            let what = match cause {
+                serde_saphyr::Error::InvalidScalar { ty, location } if ty.starts_with('u') => {
+                    format!("line {} needs a whole number, with no sign or quotes", location.line())
+                }
+                _ => error.to_string(),
+            };
+            failure(format!("{file}: {what}{}", odd_space_note(text)), hint)
         }
     })
 }

@@ -45,6 +45,8 @@ fn a_bad_config_names_the_line_and_the_cause() {
     let cases = [
         ("merge:\n  auto: maybe\n", "line 2"),
         ("gates: []\nmaxConcurent: 2\n", "line 2: unknown key `maxConcurent`\nhint: did you mean `max_workers`?"),
+        ("max_workers: \"3\"\n", "line 1 needs a whole number"),
+        ("gates: []\ntarget:\u{a0}main\n", "line 2 has a no-break space"),
         ("max_cost: 2\n", "the keys here are"),
         ("max_workers: 0\n", "max_workers: 0"),
         ("gates: [a\n", "line"),

@@ -8,6 +8,7 @@ use serde_saphyr::granit_parser::{Event, Parser, options};
 use super::report::{Report, Site};
 use crate::graph::MAX_NODES;
 use crate::graph::words::quoted;
+use crate::model::text::odd_space_note;
 
 /// The most that a graph may weigh with its aliases and fragments written out.
 pub const MAX_WEIGHT: usize = 64 << 20;
@@ -158,8 +159,9 @@ fn build(text: &str, file: Site, report: &mut Report) -> Result<Value, (Site, St
     let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, Value>::new());
     let (mut root, mut weight) = (None, 0usize);
     for event in Parser::new_from_str_with_options(text, options! { emit_comments: false }) {
-        let (event, span) =
-            event.map_err(|error| (file.at_line(error.marker().line()), format!("invalid YAML: {}", error.info())))?;
+        let (event, span) = event.map_err(|error| {
+            (file.at_line(error.marker().line()), format!("invalid YAML: {}{}", error.info(), odd_space_note(text)))
+        })?;
         let site = file.at_line(span.start.line());
         let (mut value, anchor) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
