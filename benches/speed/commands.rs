@@ -1,5 +1,6 @@
 //! Each interface on a small swarm and on a large one.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde_json::json;
@@ -34,7 +35,7 @@ const COMMANDS: &[(&str, i32)] = &[
     ("restore", 0),
     ("pr list", 0),
     ("graph list", 0),
-    ("graph check review", 0),
+    ("graph check discover", 0),
     ("notes add 'Lesson number # is a note.'", 0),
     ("notes search lesson", 0),
     ("mail list", 0),
@@ -54,11 +55,10 @@ const COMMANDS: &[(&str, i32)] = &[
 const PAGES: &[&str] =
     &["board", "status", "tasks/ready0", "tasks/ready0/changes", "mail", "graph", "timeline", "costs"];
 
-fn timings(size: &Size) -> Vec<(String, Duration)> {
+fn time_all(size: &Size, mut report: impl FnMut(&str, Duration)) {
     let Swarm { scratch, mut starts } = Swarm::of(size);
-    let mut rows = Vec::new();
     let mut measure = |work: String, once: &mut dyn FnMut(usize) -> Duration| {
-        rows.push((work, median((0..ROUNDS).map(once).collect())));
+        report(&work, median((0..ROUNDS).map(once).collect()));
     };
     measure("The dashboard's first screen".to_owned(), &mut |_| open_dashboard(&scratch));
     let web = Web::serve(&scratch);
@@ -82,12 +82,13 @@ fn timings(size: &Size) -> Vec<(String, Duration)> {
             time(|| assert_eq!(command.output().unwrap().status.code(), Some(*code), "sw {line}"))
         });
     }
-    rows
 }
 
 pub fn small_and_large() {
-    for ((work, small), (_, large)) in timings(&SMALL).into_iter().zip(timings(&LARGE)) {
-        let ratio = format!("{:.2}×", large.div_duration_f64(small));
-        row(&work, &format!("{large:.2?}"), &format!("{small:.2?}, a small swarm"), &ratio, None);
-    }
+    let mut on_small = HashMap::new();
+    time_all(&SMALL, |work, small| _ = on_small.insert(work.to_owned(), small));
+    time_all(&LARGE, |work, large| {
+        let ratio = format!("{:.2}×", large.div_duration_f64(on_small[work]));
+        row(work, &format!("{large:.2?}"), &format!("{:.2?}, a small swarm", on_small[work]), &ratio, None);
+    });
 }

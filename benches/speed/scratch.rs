@@ -33,7 +33,7 @@ impl Scratch {
         }
         scratch.write("../.gitconfig", "[user]\nname = Bench\nemail = bench@example.com\n");
         scratch.write("../agent.sh", agent);
-        scratch.sh("git init -q -b main && git add -A && git commit -qm Start && git gc -q");
+        scratch.sh("git init -q -b main && git add -A && git -c gc.auto=0 commit -qm Start && git gc -q");
         let script = scratch.root.join("agent.sh");
         scratch.write(
             ".sw/config.yaml",

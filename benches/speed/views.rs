@@ -39,8 +39,8 @@ pub fn open_dashboard(scratch: &Scratch) -> Duration {
     let (mut dashboard, mut drawn) = (None, Vec::new());
     time(|| {
         dashboard = Some(Process(command.spawn().unwrap()));
-        while !drawn.ends_with(b"quit") {
-            screen.read_until(b't', &mut drawn).unwrap();
+        while !drawn.ends_with(b"keys") {
+            screen.read_until(b's', &mut drawn).unwrap();
         }
     })
 }
