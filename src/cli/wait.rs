@@ -56,7 +56,7 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     };
     let waited = wait::wait(&project, &named, limit, show_progress)?;
 
-    let mut needs = attention::needs(&project, store.live_agents()?.iter())?;
+    let mut needs = attention::all(&project)?;
     needs.retain(|_| waited.verdict != Verdict::Succeeded);
     global.print(&waited, |page| {
         let (landed, others): (Vec<_>, Vec<_>) =

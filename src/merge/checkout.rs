@@ -10,6 +10,7 @@ use crate::model::ids::{Branch, CommitId};
 use crate::sys::environment::Changes;
 use crate::sys::files;
 use crate::sys::git::{self, Difference, Git, HeldIndex, Mode, raw_records};
+use crate::sys::process::Cmd;
 
 pub struct OpenCheckout {
     pub git: Git,
@@ -66,6 +67,14 @@ pub fn of_target(repository: &Git, environment: &Changes, users: &Path, target: 
     Ok(checkouts)
 }
 
+/// Git looks at every file of the checkout unless it is given paths, and is slow to match very many.
+fn status_of(git: &Git, incoming: &[Difference]) -> Cmd {
+    const MOST_PATHS: usize = 50;
+    let paths = incoming.iter().filter(|_| incoming.len() <= MOST_PATHS).map(|change| &change.path);
+    let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all", "--"];
+    git.cmd(["--literal-pathspecs", "status"]).args(options).args(paths)
+}
+
 impl OpenCheckout {
     fn operation_on(&self, target: &Branch) -> Option<&'static str> {
         const OF_NAMED_BRANCH: [(&str, &str); 4] = [
@@ -91,9 +100,7 @@ impl OpenCheckout {
 
     /// Git would refuse most of these itself, but it overwrites an ignored file without a word.
     pub fn obstacles(&self, incoming: &[Difference]) -> Result<Vec<Obstacle>> {
-        let options =
-            ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all"];
-        let status = self.git.cmd(options).run()?.stdout;
+        let status = status_of(&self.git, incoming).run()?.stdout;
         let edited: HashSet<&[u8]> =
             raw_records(&status).filter_map(|entry| entry.as_encoded_bytes().get(3..)).collect();
         let leaving = incoming.iter().filter(|change| change.new.is_none());
@@ -145,8 +152,8 @@ impl OpenCheckout {
 
     /// Changes the files and the index from `old` to `new`, and keeps the user's other changes.
     pub fn switch(&self, index: HeldIndex, old: &CommitId, new: &CommitId) -> Result<()> {
-        // Without this, git takes a file that was only touched for one that was edited.
-        index.git().cmd(["update-index", "-q", "--ignore-submodules", "--refresh"]).answer()?;
+        // This refreshes the index. Otherwise git takes a file that was only touched for one that was edited.
+        status_of(index.git(), &self.git.differences(old, new)?).env("GIT_OPTIONAL_LOCKS", "1").run()?;
         files::write_atomically(&self.flag(), "")?;
         index.git().cmd(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([old, new]).run()?;
         index.commit()

@@ -74,7 +74,11 @@ impl fmt::Display for Need {
     }
 }
 
-/// `agents` must hold at least the open ones.
+pub fn all(project: &Project) -> Result<Vec<Need>> {
+    needs(project, project.store.agents_out_of_line()?.iter())
+}
+
+/// `agents` must hold at least the open ones that are not in line for a slot.
 pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> Result<Vec<Need>> {
     let store = &project.store;
     let agents: Vec<&Agent> = agents.filter(|agent| agent.state.is_open()).collect();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::attention;
-use super::status::{self, Status};
+use super::status::{self, Extent, Status};
 use crate::model::failure::describe;
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
@@ -37,9 +37,9 @@ fn path_of(known: &Known) -> PathBuf {
     known.common_dir.parent().filter(|_| known.common_dir.ends_with(".git")).unwrap_or(&known.common_dir).to_owned()
 }
 
-pub fn statuses() -> Result<Vec<ProjectStatus>> {
+pub fn statuses(extent: Extent) -> Result<Vec<ProjectStatus>> {
     let of = |known: Known| {
-        let status = known.open().and_then(|project| status::status(&project));
+        let status = known.open().and_then(|project| status::within(&project, extent));
         let error = status.as_ref().err().map(describe);
         ProjectStatus { path: path_of(&known), name: known.name, status: status.ok(), error }
     };
@@ -61,7 +61,7 @@ fn glance(project: &Project) -> Result<(String, Vec<String>, f64)> {
     let counts = store.task_counts()?.into_iter().filter(|(state, count)| *count > 0 && *state != TaskState::Dropped);
     let counts: Vec<String> =
         counts.map(|(state, count)| format!("{count} {}", state.to_string().replace('_', " "))).collect();
-    let needs = attention::needs(project, store.live_agents()?.iter())?;
+    let needs = attention::all(project)?;
     let summary = if counts.is_empty() { "no tasks".to_owned() } else { counts.join(", ") };
     Ok((summary, needs.iter().map(ToString::to_string).collect(), store.spent_on(&Moment::now().day())?))
 }

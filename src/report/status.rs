@@ -26,6 +26,8 @@ pub struct Status {
     pub coordinator: Option<Running>,
     pub agents: Vec<AgentStatus>,
     pub tasks: Vec<Task>,
+    #[serde(skip_serializing_if = "Unlisted::is_none")]
+    pub unlisted: Unlisted,
     pub queue: Vec<QueueEntry>,
     pub needs_you: Vec<Need>,
     pub paused: Vec<Pause>,
@@ -75,10 +77,57 @@ fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result
     })
 }
 
+/// Which tasks a status lists.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    All,
+    /// As many of those that matter most as a reader can take in, and this many that have ended.
+    Foremost {
+        open: u32,
+        ended: u32,
+    },
+}
+
+/// How many tasks a status leaves out.
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct Unlisted {
+    pub unfinished: usize,
+    pub finished: usize,
+}
+
+impl Unlisted {
+    fn beside(listed: &[Task], counts: Vec<(TaskState, u32)>) -> Self {
+        let mut unlisted = Self::default();
+        for (state, count) in counts {
+            let is_finished = state.is_success() || state == TaskState::Dropped;
+            let sum = if is_finished { &mut unlisted.finished } else { &mut unlisted.unfinished };
+            *sum += count as usize - listed.iter().filter(|task| task.state == state).count();
+        }
+        unlisted
+    }
+
+    fn is_none(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 pub fn status(project: &Project) -> Result<Status> {
+    within(project, Extent::All)
+}
+
+pub fn within(project: &Project, extent: Extent) -> Result<Status> {
     let store = &project.store;
     store.read(|| {
-        let agents = store.agents()?;
+        let (agents, tasks, unlisted) = match extent {
+            Extent::All => (store.agents()?, store.tasks()?, Unlisted::default()),
+            Extent::Foremost { open, ended } => {
+                let ids = store.foremost_tasks(open, ended)?;
+                let agents = ids.iter().filter_map(|id| store.agent_if_slung(*id).transpose());
+                let tasks = ids.iter().map(|id| store.task(*id)).collect::<Result<Vec<_>>>()?;
+                let unlisted = Unlisted::beside(&tasks, store.task_counts()?);
+                (agents.collect::<Result<_>>()?, tasks, unlisted)
+            }
+        };
         let turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
         Ok(Status {
             coordinator: control::running(project),
@@ -86,9 +135,10 @@ pub fn status(project: &Project) -> Result<Status> {
                 .iter()
                 .map(|agent| agent_status(project, agent, turns.get(&agent.task)))
                 .collect::<Result<_>>()?,
-            tasks: store.tasks()?,
+            tasks,
+            unlisted,
             queue: store.queue()?.into_iter().map(QueueEntry::from).collect(),
-            needs_you: attention::needs(project, agents.iter())?,
+            needs_you: attention::all(project)?,
             paused: store.pauses()?,
         })
     })

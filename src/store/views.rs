@@ -14,13 +14,15 @@ impl Store {
     pub fn foremost_tasks(&self, limit: u32, ended_limit: u32) -> Result<Vec<TaskId>> {
         self.values(
             "SELECT id FROM (
-                 SELECT id FROM tasks WHERE state IN ('needs_you', 'running', 'waiting', 'failed', 'pending')
+                 SELECT id FROM tasks WHERE state IN ('needs_you', 'running', 'waiting', 'failed', 'stopped', 'pending')
                      OR (state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)
-                 ORDER BY CASE state WHEN 'needs_you' THEN 0 WHEN 'running' THEN 1 WHEN 'pending' THEN 3 ELSE 2 END, id
+                 ORDER BY CASE state WHEN 'needs_you' THEN 0 WHEN 'running' THEN 1 WHEN 'pending' THEN 3
+                     WHEN 'stopped' THEN 4 ELSE 2 END, id
                  LIMIT ?)
              UNION SELECT id FROM (
                  SELECT id FROM tasks WHERE state IN ('done', 'landed', 'stopped', 'dropped')
-                 ORDER BY updated_at DESC LIMIT ?)",
+                 ORDER BY updated_at DESC LIMIT ?)
+             ORDER BY id",
             [limit, ended_limit],
         )
     }

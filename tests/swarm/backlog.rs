@@ -25,3 +25,16 @@ fn a_long_line_keeps_its_order_and_its_last_task_is_waited_for_and_can_be_asked(
     let expected: String = (3..=22).map(|number| format!("builder-{number}\n")).collect();
     assert_eq!(world.sh("cat \"$HOME/order\"").ok().stdout, expected + "after\n");
 }
+
+#[test]
+fn a_person_is_shown_the_head_of_a_long_line_and_a_program_all_of_it() {
+    let world = World::new();
+    world.config("max_workers: 1").write("../list.md", &"- one more task\n".repeat(400));
+    world.script("any", "mark started; await never").sw(["sling", "--from", "../list.md"]).ok();
+    world.await_mark("started");
+    world.sw(["stop", "builder-400"]).ok();
+
+    let page = world.sw(["status"]).ok().says("builder-300").says("builder-400").says("99 unfinished tasks not shown");
+    assert!(!page.stdout.contains("builder-301"));
+    assert_eq!(world.status()["tasks"].as_array().unwrap().len(), 400);
+}

@@ -10,6 +10,8 @@ use crate::model::text::one_line;
 use crate::project::Project;
 use crate::store::MailFilter;
 
+const SHOWN: u32 = 100;
+
 #[derive(Args)]
 pub struct List {
     #[arg(long, value_name = "NAME")]
@@ -25,7 +27,7 @@ pub struct List {
     thread: Option<MessageId>,
     #[arg(long)]
     unread: bool,
-    /// Only this many of the newest
+    /// Only this many of the newest; the default is 100, or all with --json
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<u32>,
 }
@@ -35,7 +37,8 @@ pub fn run(global: &Global, project: &Project, args: List) -> Result<()> {
     let name = |given: String| store.find_agent(&given).map_or_else(|_| AgentName::new(given), |agent| agent.name);
     let thread =
         args.thread.map(|id| store.message(id)).transpose()?.map(|message| message.letter.thread.unwrap_or(message.id));
-    let List { kind, priority, unread: unread_only, limit: last, .. } = args;
+    let List { kind, priority, unread: unread_only, limit, .. } = args;
+    let last = limit.or((!global.json).then_some(SHOWN));
     let filter = MailFilter {
         from: args.from.map(name),
         to: args.to.map(name),
@@ -63,6 +66,9 @@ pub fn run(global: &Global, project: &Project, args: List) -> Result<()> {
                 one_line(&letter.subject, 80).into(),
             ]
         });
+        if limit.is_none() && listing.messages.len() == SHOWN as usize {
+            page.line(format!("These are the newest {SHOWN}; -n shows more."));
+        }
         page.table("", rows);
     })
 }
