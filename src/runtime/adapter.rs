@@ -160,6 +160,11 @@ pub trait Reader {
     /// Why the guard has refused a `Signal::Permission`.
     fn refused(&mut self, _reason: &str) {}
 
+    /// What the CLI has written to its own files since its last line.
+    fn catch_up(&mut self) -> Vec<Signal> {
+        Vec::new()
+    }
+
     /// What can be known only once the process has gone, however it ended.
     fn after_exit(&mut self) -> Vec<Signal> {
         Vec::new()

@@ -1,18 +1,20 @@
 //! The GitHub Copilot CLI.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use super::growing::GrowingFile;
+use super::plugin::Reports;
 use super::setup::folder;
 use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal, credentials};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
 const INSTRUCTIONS_VARIABLE: &str = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS";
+const FEATURES_VARIABLE: &str = "COPILOT_CLI_ENABLED_FEATURE_FLAGS";
 
 pub struct Copilot;
 
@@ -26,7 +28,7 @@ impl Adapter for Copilot {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Resumes
+        Terminal::Observed(|launch| Box::new(Reports::new(Turn::default(), launch, &["enter to select"])))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -34,17 +36,24 @@ impl Adapter for Copilot {
         launch.file("copilot/plugin.json", r#"{"name":"sw"}"#)?;
         launch.file("copilot/hooks.json", launch.hooks(include_str!("../../hooks/copilot.json"))?)?;
         launch.file("copilot/sw.instructions.md", launch.instructions)?;
-        let mut instruction_folders = OsString::from(&plugin);
-        if let Some(theirs) = environment::get(INSTRUCTIONS_VARIABLE) {
-            instruction_folders.push(format!(",{theirs}"));
-        }
 
         // The `task` tool starts a subagent, which would take its parent's mail.
-        Ok(start(launch)?
+        let invocation = start(launch)?
             .flags("--allow-all --no-ask-user --excluded-tools=task")
             .option("--secret-env-vars", Vec::from_iter(credentials::all_keys()).join(","))
-            .option("--plugin-dir", plugin)
-            .env(INSTRUCTIONS_VARIABLE, instruction_folders))
+            .option("--plugin-dir", &plugin)
+            .env(INSTRUCTIONS_VARIABLE, before_the_users(&plugin.to_string_lossy(), INSTRUCTIONS_VARIABLE));
+        if !launch.interactive {
+            files::remove(&plugin.join("extensions"))?;
+            return Ok(invocation);
+        }
+        launch.file("copilot/extensions/sw/extension.mjs", include_str!("../../hooks/copilot-attached.js"))?;
+        // Or Node would go by the package.json of the repository, which is above this folder.
+        launch.file("package.json", r#"{"type":"module"}"#)?;
+        // `--experimental` would turn extensions on too, but is saved in the user's settings.
+        let invocation = invocation.env(FEATURES_VARIABLE, before_the_users("EXTENSIONS", FEATURES_VARIABLE));
+        launch.prepare_plugins()?;
+        Ok(Invocation { input: launch.input(), ..invocation })
     }
 
     /// The list names no tool that there is.
@@ -66,32 +75,51 @@ impl Adapter for Copilot {
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
-        vec![folder("COPILOT_HOME", home, ".copilot"), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")]
+        vec![copilot_home(home), folder("XDG_CACHE_HOME", home, ".cache").join("copilot")]
     }
 }
 
 fn start(launch: &Launch) -> Result<Invocation> {
-    let (session, usage_file) = (launch.session_or_new(), launch.dir.join("usage.json"));
-    files::remove(&usage_file)?;
-    let turn = Turn { session: session.clone(), usage_file: usage_file.clone(), has_failed: false };
+    let (session, home) = (launch.session_or_new(), std::env::home_dir().context("there is no home folder")?);
+    let record = copilot_home(&home).join("session-state").join(&session).join("events.jsonl");
+    let turn =
+        Turn { session: Some(session.clone()), record: Some(GrowingFile::from_now_on(record)), has_failed: false };
     Ok(Invocation::new(Events::new(turn, launch))
         .flags(launch.either("--output-format json", ""))
         .optional("--model", launch.model)
-        .option("--session-id", session)
-        .option("--usage-output-file", usage_file))
+        .option("--session-id", session))
 }
 
+fn copilot_home(home: &Path) -> PathBuf {
+    folder("COPILOT_HOME", home, ".copilot")
+}
+
+/// For a variable that holds a list.
+fn before_the_users(ours: &str, variable: &str) -> String {
+    environment::get(variable).map_or_else(|| ours.to_owned(), |theirs| format!("{ours},{theirs}"))
+}
+
+#[derive(Default)]
 struct Turn {
-    session: String,
-    usage_file: PathBuf,
+    session: Option<String>,
+    /// The session's own file, since no event that is printed has the tokens.
+    record: Option<GrowingFile>,
     has_failed: bool,
+}
+
+fn count_call(usage: &Value, report: &mut Report) {
+    report.uses(&usage["model"]);
+    report.spent(usage_with_cache(&usage["inputTokens"], &usage["cacheReadTokens"], &usage["outputTokens"]));
 }
 
 impl Dialect for Turn {
     fn event(&mut self, event: &Value, report: &mut Report) {
+        self.catch_up(report);
         let data = &event["data"];
         match text(&event["type"]) {
-            "user.message" => report.session(Some(&self.session)),
+            "user.message" => report.session(self.session.as_deref()),
+            "assistant.turn_start" => self.has_failed = false,
+            "assistant.usage" if self.record.is_none() => count_call(data, report),
             "assistant.message" => report.said(text(&data["content"])),
             "tool.execution_start" => report.called(&data["toolName"], &data["arguments"]),
             "tool.execution_complete" => {
@@ -107,15 +135,12 @@ impl Dialect for Turn {
         }
     }
 
-    /// No event has the tokens.
-    fn after_exit(&mut self, report: &mut Report) {
-        let written = std::fs::read(&self.usage_file).unwrap_or_default();
-        let totals: Value = serde_json::from_slice(&written).unwrap_or_default();
-        for (model, metrics) in totals["modelMetrics"].as_object().into_iter().flatten() {
-            let usage = &metrics["usage"];
-            report.model.clone_from(model);
-            let total = usage_with_cache(&usage["inputTokens"], &usage["cacheReadTokens"], &usage["outputTokens"]);
-            report.spent_in_all(model, total);
+    fn catch_up(&mut self, report: &mut Report) {
+        for line in self.record.iter_mut().flatten() {
+            let entry: Value = serde_json::from_str(&line).unwrap_or_default();
+            if entry["type"] == "session.usage_record" {
+                count_call(&entry["data"]["usage"], report);
+            }
         }
     }
 }

@@ -22,7 +22,8 @@ pub trait Dialect {
 
     fn refused(&mut self, _reason: &str) {}
 
-    fn after_exit(&mut self, _report: &mut Report) {}
+    /// Reads what the CLI has written to its own files.
+    fn catch_up(&mut self, _report: &mut Report) {}
 
     /// Improves on the ending of a turn that failed.
     fn explain(&self, ending: Ending, _exit: Exit) -> Ending {
@@ -171,8 +172,13 @@ impl<D: Dialect> Reader for Events<D> {
         self.dialect.refused(reason);
     }
 
+    fn catch_up(&mut self) -> Vec<Signal> {
+        self.dialect.catch_up(&mut self.report);
+        std::mem::take(&mut self.report.signals)
+    }
+
     fn after_exit(&mut self) -> Vec<Signal> {
-        self.dialect.after_exit(&mut self.report);
+        self.dialect.catch_up(&mut self.report);
         self.report.end_message();
         std::mem::take(&mut self.report.signals)
     }

@@ -25,6 +25,7 @@ pub struct HookCall {
     pub cwd: Option<PathBuf>,
     tool_name: String,
     tool_input: Value,
+    tool_response: Value,
     /// Only Copilot has this name for it.
     tool_result: Option<IgnoredAny>,
 }
@@ -42,9 +43,13 @@ impl HookCall {
         Ok(stdio::read_hook_input(patience)?.unwrap_or_default())
     }
 
-    /// A subagent would keep mail from its parent, and Gemini forgets a prompt that looks like a command.
+    /// A subagent would keep mail from its parent, and Gemini forgets a prompt that looks like a command and the result
+    /// of a command that was cancelled.
     pub fn would_lose_mail(&self) -> bool {
-        self.agent_id.is_some() || (self.hook_event_name == "BeforeAgent" && self.prompt.trim().starts_with('/'))
+        let result = self.tool_response["llmContent"].as_str().unwrap_or_default();
+        self.agent_id.is_some()
+            || result.lines().take(2).any(|line| line.starts_with("Command was cancelled by user"))
+            || (self.hook_event_name == "BeforeAgent" && self.prompt.trim().starts_with('/'))
     }
 
     pub fn starts_session(&self) -> bool {

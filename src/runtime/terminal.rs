@@ -13,9 +13,7 @@ pub const WAKING_PROMPT: &str = "You have new mail.";
 pub enum Terminal {
     /// It only runs headless.
     Unsupported,
-    /// It can continue a conversation with a person, and says nothing of what goes on in it.
-    Resumes,
-    /// It takes a first prompt and can be followed, so it can also work in a terminal unattended.
+    /// It can be followed in a terminal, with or without a person there.
     Observed(fn(&Launch) -> Box<dyn Observer>),
 }
 

@@ -59,7 +59,7 @@ fn moves_into_tmux(project: &Project, agent: &Agent) -> Result<bool> {
     let adapter = runtime::adapter_of(&config::load(&agent.orders.checkout)?, &engine.runtime)?;
     let mut steered = agent.clone();
     steered.steer();
-    attached::is_interactive(project, &steered, &engine.runtime, adapter)
+    attached::is_interactive(project, &steered, adapter)
 }
 
 fn take_the_wheel(project: &Project, task: TaskId) -> Result<()> {

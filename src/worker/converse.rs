@@ -1,6 +1,7 @@
 //! Starts a headless agent's process and follows it to its end, turning its output into events.
 
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -18,6 +19,8 @@ use crate::runtime::{Input, Reader, Signal};
 use crate::sys::supervised::{Happening, Supervised};
 
 const STDERR_KEPT: usize = 2000;
+/// A CLI may record what a tool call has cost a moment after it says that the call has begun.
+const RECORDING_LAG: Duration = Duration::from_secs(1);
 
 struct Conversation<'a> {
     shift: &'a Shift<'a>,
@@ -28,6 +31,8 @@ struct Conversation<'a> {
     mail_in_flight: Option<Parcel<'a>>,
     minutes: Minutes<'a>,
     stderr: String,
+    /// When to read the CLI's own records, if a tool is still running then.
+    catch_up_at: Option<Instant>,
 }
 
 pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
@@ -45,8 +50,16 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         child.send(first_words);
     }
     opening::record_start(shift, child.pid(), Some(mail))?;
-    let mut conversation =
-        Conversation { shift, child, reader, fence, mail_in_flight: None, minutes, stderr: String::new() };
+    let mut conversation = Conversation {
+        shift,
+        child,
+        reader,
+        fence,
+        mail_in_flight: None,
+        minutes,
+        stderr: String::new(),
+        catch_up_at: None,
+    };
     let close = conversation.follow();
     let last_words =
         conversation.reader.after_exit().into_iter().try_for_each(|signal| conversation.on_signal(signal).map(drop));
@@ -64,7 +77,9 @@ impl Conversation<'_> {
         loop {
             let sample = self.minutes.vitals.next_sample();
             let look = forecast.next_look().filter(|look| *look < sample);
-            let close = match self.child.next(self.shift.latch, node::deadline(self.shift, look.unwrap_or(sample)))? {
+            let next = look.unwrap_or(sample);
+            let catch_up = self.catch_up_at.filter(|at| *at < next);
+            let close = match self.child.next(self.shift.latch, node::deadline(self.shift, catch_up.unwrap_or(next)))? {
                 Happening::Stdout(line) => self.on_stdout(&line)?,
                 Happening::Stderr(line) => {
                     self.minutes.record(&line)?;
@@ -75,6 +90,7 @@ impl Conversation<'_> {
                 Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
                 Happening::Cancelled => Some(Err(Outcome::Interrupted)),
                 Happening::Deadline if let Some(outcome) = node::timed_out(self.shift) => Some(Err(outcome)),
+                Happening::Deadline if catch_up.is_some() => self.catch_up()?,
                 Happening::Deadline if look.is_some() => {
                     forecast.look(self.shift.project, self.shift.turn.task, &self.shift.worktree.git());
                     None
@@ -92,10 +108,19 @@ impl Conversation<'_> {
         let mut close = None;
         let mut goes_on = false;
         for signal in self.reader.line(line) {
-            goes_on |= matches!(signal, Signal::ToolCall { .. } | Signal::ToolResult { .. });
+            if matches!(signal, Signal::ToolCall { .. } | Signal::ToolResult { .. }) {
+                goes_on = true;
+                self.catch_up_at = matches!(signal, Signal::ToolCall { .. }).then(|| Instant::now() + RECORDING_LAG);
+            }
             close = close.or(self.on_signal(signal)?);
         }
         Ok(close.or_else(|| goes_on.then(|| self.minutes.cut_off()).flatten()))
+    }
+
+    fn catch_up(&mut self) -> Result<Option<Close>> {
+        self.catch_up_at = None;
+        self.reader.catch_up().into_iter().try_for_each(|signal| self.minutes.take(signal).map(drop))?;
+        Ok(self.minutes.cut_off())
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result<Option<Close>> {

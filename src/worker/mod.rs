@@ -14,4 +14,3 @@ pub mod runner;
 mod triage;
 pub mod view;
 mod vitals;
-mod waking;

@@ -72,8 +72,7 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
     let texts = prompt::for_turn(shift, &agent, session.is_some(), news, mail.text())?;
     // A person has the first word, unless the agent has yet to hear what its work is.
     let has_to_hear = session.is_none() || matches!(turn.cause, Cause::Start | Cause::Rejected { .. });
-    let is_observed = matches!(runtime.adapter.terminal(), Terminal::Observed(_));
-    let is_prompted = !interactive || (is_observed && (has_to_hear || !agent.progress.steered));
+    let is_prompted = !interactive || has_to_hear || !agent.progress.steered;
     let launch = Launch {
         instructions: &texts.instructions,
         prompt: if is_prompted { &texts.prompt } else { "" },

@@ -122,7 +122,7 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
         return Ok(outcome);
     }
 
-    let is_interactive = attached::is_interactive(project, &agent, &shift.runtime.name, shift.runtime.adapter)?;
+    let is_interactive = attached::is_interactive(project, &agent, shift.runtime.adapter)?;
     if turn.cause == Cause::Recheck && !(is_interactive && agent.progress.steered) {
         node::prepare(&shift, &agent)?;
         return node::claim(&shift);

@@ -19,22 +19,13 @@ impl Turn {
         let rollout = launch.session.filter(|_| !launch.interactive).and_then(find_rollout);
         Self { thread: None, rollout: rollout.map(GrowingFile::from_now_on), has_counted: false }
     }
-
-    fn count_usage(&mut self, report: &mut Report) {
-        if self.rollout.is_none() {
-            self.rollout = self.thread.as_deref().and_then(find_rollout).map(GrowingFile::new);
-        }
-        for line in self.rollout.iter_mut().flatten() {
-            self.has_counted |= rollout::count_usage(&serde_json::from_str(&line).unwrap_or_default(), report);
-        }
-    }
 }
 
 impl Dialect for Turn {
     const SESSION_GONE: Option<&'static str> = Some("no rollout found");
 
     fn event(&mut self, event: &Value, report: &mut Report) {
-        self.count_usage(report);
+        self.catch_up(report);
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
             ("thread.started", _) => {
@@ -63,7 +54,12 @@ impl Dialect for Turn {
         }
     }
 
-    fn after_exit(&mut self, report: &mut Report) {
-        self.count_usage(report);
+    fn catch_up(&mut self, report: &mut Report) {
+        if self.rollout.is_none() {
+            self.rollout = self.thread.as_deref().and_then(find_rollout).map(GrowingFile::new);
+        }
+        for line in self.rollout.iter_mut().flatten() {
+            self.has_counted |= rollout::count_usage(&serde_json::from_str(&line).unwrap_or_default(), report);
+        }
     }
 }

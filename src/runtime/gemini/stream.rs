@@ -26,19 +26,6 @@ impl Turn {
         Self { home, session: None, chat: chat.map(Chat::from_now_on), counted: Usage::default() }
     }
 
-    fn count_usage(&mut self, report: &mut Report) {
-        if self.chat.is_none() {
-            self.chat = self.session.as_ref().and_then(|session| chat::find(&self.home, session)).map(Chat::new);
-        }
-        for news in self.chat.iter_mut().flatten().flat_map(|(_, news)| news) {
-            if let News::Spent { model, usage } = news {
-                report.model = model;
-                report.spent(usage);
-                self.counted = self.counted + usage;
-            }
-        }
-    }
-
     /// The totals also have the calls on the side, such as those that choose a model or summarise.
     fn settle_usage(&mut self, totals: &Value, report: &mut Report) {
         let mut totals: Vec<_> = totals.as_object().into_iter().flatten().collect();
@@ -58,7 +45,7 @@ impl Dialect for Turn {
     fn event(&mut self, event: &Value, report: &mut Report) {
         // Usage would cut a message in two.
         if event["type"] != "message" {
-            self.count_usage(report);
+            self.catch_up(report);
         }
         match text(&event["type"]) {
             "init" => {
@@ -80,8 +67,17 @@ impl Dialect for Turn {
         }
     }
 
-    fn after_exit(&mut self, report: &mut Report) {
-        self.count_usage(report);
+    fn catch_up(&mut self, report: &mut Report) {
+        if self.chat.is_none() {
+            self.chat = self.session.as_ref().and_then(|session| chat::find(&self.home, session)).map(Chat::new);
+        }
+        for news in self.chat.iter_mut().flatten().flat_map(|(_, news)| news) {
+            if let News::Spent { model, usage } = news {
+                report.model = model;
+                report.spent(usage);
+                self.counted = self.counted + usage;
+            }
+        }
     }
 
     /// The exit code is the HTTP status modulo 256, or 41 when there is no login.

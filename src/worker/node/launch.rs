@@ -42,6 +42,10 @@ impl Reader for StatusReader {
         self.inner.line(line)
     }
 
+    fn catch_up(&mut self) -> Vec<Signal> {
+        self.inner.catch_up()
+    }
+
     fn after_exit(&mut self) -> Vec<Signal> {
         self.inner.after_exit()
     }

@@ -12,7 +12,7 @@ use crate::tmux::Desk;
 const NOTHING_HAPPENS: Duration = Duration::from_secs(1);
 
 /// From `--tmux` with nobody there, to a person's hands, to headless, and into tmux once more.
-pub(super) fn works_in_tmux(cli: &Cli) {
+fn works_in_tmux(cli: &Cli) {
     let desk = Desk(Swarm::of(&[cli]));
     desk.configure(cli, json!({}));
     works_unattended(&desk);
@@ -93,20 +93,23 @@ fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
     assert_eq!(["| second letter", "half a sentence"].map(|text| last.matches(text).count()), [1, 1]);
 }
 
-/// A headless turn that is cut short has its cost counted, and leaves a conversation that mail can wake.
+/// A turn that is cut short, by `sw attach` or by a key, has its cost counted and leaves a CLI that mail can wake.
 fn is_taken_in_mid_turn(desk: &Desk<Swarm>) {
-    let busy = r#"touch "$WORLD/marks/busy"; sleep 600"#;
-    desk.model.agent("ada", [Step::shell("true"), Step::shell(busy), Step::say("read it")]);
+    let busy = |mark: &str| Step::shell(format!(r#"touch "$WORLD/marks/{mark}"; sleep 600"#));
+    desk.model.agent("ada", [busy("headless"), busy("woken"), Step::say("read it")]);
     desk.start("ada", &[]);
-    desk.await_mark("busy");
-    desk.until("its cost so far is known", || desk.task("ada")["usage"]["output_tokens"].as_u64() >= Some(100));
+    desk.await_mark("headless");
+    desk.until("its cost so far is known", || desk.task("ada")["usage"]["output_tokens"] == 100);
     let session = desk.attach("ada");
     desk.tell("ada", "a letter");
+    desk.await_mark("woken");
+    desk.tell("ada", "one more");
+    desk.press(&session, "C-c");
     desk.until_logged("read it");
     desk.until_shown(&session, "read it");
     desk.sw(["stop", "ada"]).ok();
     let last = desk.requests("ada").pop().unwrap();
-    assert!(last.contains("the task of ada") && last.contains("| a letter"));
+    assert!(["the task of ada", "| a letter", "| one more"].iter().all(|part| last.contains(part)));
     assert_eq!(desk.task("ada")["usage"]["output_tokens"], 300);
 }
 
@@ -143,6 +146,33 @@ fn gemini_meets_trouble() {
 }
 
 #[test]
+fn copilot_meets_trouble() {
+    let forget = |config: &str| config.replace("trustedFolders", "other");
+    meets_trouble(&clis::COPILOT, (".copilot/config.json", forget), "Do you trust the files");
+}
+
+#[test]
+fn a_budget_stops_a_headless_turn_by_the_session_record() {
+    let desk = Desk(Swarm::of(&[&clis::CODEX]));
+    desk.configure(&clis::CODEX, json!({ "budget": { "task_tokens": 5000 } }));
+    desk.model.agent("ada", [Step::shell("sleep 600").usage(6000, 100)]);
+    desk.start("ada", &[]);
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "budget");
+    assert_eq!(desk.requests("ada").len(), 1);
+}
+
+#[test]
+fn a_question_in_the_middle_of_a_turn_needs_you() {
+    let desk = Desk(Swarm::of(&[&clis::GEMINI]));
+    desk.configure(&clis::GEMINI, json!({}));
+    desk.model.agent("ada", [Step::shell("true"), Step::usage_limit(4_000_000_000).persistent()]);
+    desk.start("ada", &["--tmux"]);
+    desk.wait(3);
+    desk.expect("ada", "needs_you", "Usage limit reached");
+}
+
+#[test]
 fn gemini_gets_its_prompt_when_it_was_not_ready_for_it() {
     // With this space, which Gemini does not trim, it takes the command for text, as it does before it has loaded it.
     const COMMAND: &str = r#"for word; do shift; set -- "$@" "${word/#\/sw-/$'\xc2\x85'/sw-}"; done; exec gemini "$@""#;
@@ -153,46 +183,6 @@ fn gemini_gets_its_prompt_when_it_was_not_ready_for_it() {
     desk.wait(0);
     let requests = desk.requests("ada");
     assert!(requests[0].contains("return a Vec<u8>") && !requests[0].contains("/sw-prompt"));
-}
-
-#[test]
-fn claude() {
-    works_in_tmux(&clis::CLAUDE);
-}
-
-/// `dialog` is the question that the CLI asks in a new folder, whose first choice a person takes.
-fn is_steered_and_handed_back(cli: &Cli, dialog: Option<&str>) {
-    let desk = Desk(Swarm::of(&[cli]));
-    desk.configure(cli, json!({}));
-    desk.model.agent("ada", [Step::shell("echo a > a.txt; sw done"), Step::say("the headless answer")]);
-    desk.start("ada", &[]);
-    desk.wait(0);
-
-    let session = desk.attach("ada");
-    if let Some(question) = dialog {
-        desk.until_shown(&session, question);
-        // A dialog disregards keys for a moment after it appears.
-        desk.until("it is answered", || {
-            desk.press(&session, "Enter");
-            !desk.screen(&session).contains(question)
-        });
-    }
-    desk.until_shown(&session, "the headless answer");
-    desk.tell("ada", "a letter");
-    desk.model.agent("ada", [Step::shell("git stash"), Step::shell("echo b > b.txt"), Step::say("as you wish")]);
-    desk.type_line(&session, "the typed part");
-    desk.until_shown(&session, "as you wish");
-    assert!(desk.log().contains("refused `git stash`"));
-    assert!(desk.requests("ada").last().unwrap().contains("| a letter"));
-
-    desk.model.agent("ada", [Step::shell("sw done"), Step::say("bye")]);
-    desk.sw(["detach", "ada"]).ok();
-    desk.wait(0);
-    let last = desk.requests("ada").pop().unwrap();
-    for part in ["the headless answer", "the typed part", "has handed you back"] {
-        assert!(last.contains(part), "{part}");
-    }
-    assert_eq!(desk.git(["diff", "--name-only", "trunk", "sw/ada"]), "a.txt\nb.txt");
 }
 
 #[test]
@@ -217,5 +207,5 @@ fn pi() {
 
 #[test]
 fn copilot() {
-    is_steered_and_handed_back(&clis::COPILOT, Some("Do you trust the files"));
+    works_in_tmux(&clis::COPILOT);
 }

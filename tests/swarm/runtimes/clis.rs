@@ -40,12 +40,6 @@ pub const CLAUDE: Cli = Cli {
     set_up: |swarm| {
         use_anthropic_key(swarm);
         swarm.home_file(".claude/CLAUDE.md", OWN_RULE);
-        let state = json!({
-            "hasCompletedOnboarding": true,
-            "projects": { swarm.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } },
-            "customApiKeyResponses": { "approved": [OWN_KEY] },
-        });
-        swarm.home_file(".claude.json", state);
         swarm.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").set("CLAUDE_CODE_MAX_RETRIES", "0");
     },
     reports_dollars: true,
@@ -125,6 +119,7 @@ pub const COPILOT: Cli = Cli {
     set_up: |swarm| {
         let url = swarm.model.url() + "/v1";
         swarm.home_file(".copilot/copilot-instructions.md", OWN_RULE);
+        swarm.home_file(".copilot/config.json", json!({ "trustedFolders": [swarm.repo], "appTipShown": true }));
         swarm.set("COPILOT_OFFLINE", "true").set("COPILOT_MODEL", "mock");
         swarm.set("COPILOT_PROVIDER_BASE_URL", url).set("COPILOT_PROVIDER_API_KEY", OWN_KEY);
     },

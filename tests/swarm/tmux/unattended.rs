@@ -140,6 +140,17 @@ fn permission_is_refused_with_nobody_there_and_a_person_who_types_takes_the_whee
 }
 
 #[test]
+fn a_coming_conflict_is_foreseen() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell(format!("echo hers > README.md; {PAUSE}"))]);
+    sling(&desk, &[]);
+    model.agent("bob", [Step::shell(format!("echo his > README.md; {PAUSE}"))]);
+    desk.sw(["sling", "work headless", "--name", "bob"]).ok();
+    desk.until_logged("will conflict with ada in README.md");
+}
+
+#[test]
 fn the_budget_ends_a_turn() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);

@@ -1,25 +1,28 @@
 //! A turn in tmux. The runner still holds the turn and keeps its record, while the agent CLI has a terminal.
 
+mod review;
+mod waking;
+
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
+use self::waking::Waker;
 use super::minutes::{self, Close, Minutes};
 use super::opening::{self, Opening};
 use super::runner::Shift;
-use super::waking::{Attempt, Waker};
-use super::{allowance, view};
+use super::view;
 use crate::merge::forecast::Forecast;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
-use crate::model::ids::{RuntimeName, TmuxSession};
+use crate::model::ids::TmuxSession;
 use crate::model::role::Access;
-use crate::model::text::{one_line, tail};
+use crate::model::text::tail;
 use crate::model::turn::{Interrupt, Outcome};
 use crate::project::Project;
 use crate::runtime::hooks::HookCall;
-use crate::runtime::{Adapter, Cue, Ending, Grants, Input, Observer, Screen, Signal, Terminal};
+use crate::runtime::{Adapter, Cue, Ending, Grants, Input, Observer, Signal, Terminal};
 use crate::store::Bell;
 use crate::sys::environment;
 use crate::sys::pane::{Event, Pane, Place};
@@ -28,28 +31,15 @@ use crate::sys::process::Exit;
 /// A CLI writes its records a moment after its hooks, so each hook starts a series of looks, ever further apart.
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// The session is made known when the CLI takes input, or else after this long.
-const ANNOUNCE_AFTER: Duration = Duration::from_secs(10);
-/// How long a CLI may take to begin its session, and a person to come and answer its dialog.
-const START_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Whether the CLI itself would run in tmux. For the others there is a `view`.
-pub fn is_interactive(project: &Project, agent: &Agent, runtime: &RuntimeName, adapter: &dyn Adapter) -> Result<bool> {
-    let progress = &agent.progress;
-    // A plain node runs as its graph says, with none of sw's hooks.
-    if !progress.attached
-        || (agent.node.is_some()
-            && project.store.spec(agent.task)?.node.agent().is_none_or(|spec| Grants::of(spec).is_plain))
-    {
+pub fn is_interactive(project: &Project, agent: &Agent, adapter: &dyn Adapter) -> Result<bool> {
+    if !agent.progress.attached || matches!(adapter.terminal(), Terminal::Unsupported) {
         return Ok(false);
     }
-    Ok(match adapter.terminal() {
-        Terminal::Unsupported => false,
-        Terminal::Resumes => {
-            progress.steered && progress.session.as_ref().is_some_and(|session| session.runtime == *runtime)
-        }
-        Terminal::Observed(_) => true,
-    })
+    // A plain node runs as its graph says, with none of sw's hooks.
+    Ok(agent.node.is_none()
+        || project.store.spec(agent.task)?.node.agent().is_some_and(|spec| !Grants::of(spec).is_plain))
 }
 
 enum Activity {
@@ -63,7 +53,7 @@ struct Attendance<'a> {
     shift: &'a Shift<'a>,
     session: TmuxSession,
     pane: Pane,
-    observer: Option<Box<dyn Observer>>,
+    observer: Box<dyn Observer>,
     minutes: Minutes<'a>,
     activity: Activity,
     opened_at: Instant,
@@ -86,8 +76,9 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     view::close(project, turn.task)?;
     let bell = project.store.listen(Bell::Work)?;
     let agent = shift.agent()?;
-    let Opening { cmd, input, mut reader, observer, mail, resumes, is_prompted, prompt, .. } =
+    let Opening { cmd, input, observer, mail, resumes, is_prompted, prompt, .. } =
         opening::prepare(shift, news, budget_usd, true)?;
+    let observer = observer.context("the runtime cannot run in a terminal")?;
     let prompt = (is_prompted && matches!(input, Input::Prompt)).then(|| prompt.in_file()).transpose()?;
     let session = project.tmux_session(&agent.name)?;
     let place = Place { session: &session, sw: &project.program()?, token: &turn.token };
@@ -99,7 +90,7 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         shift,
         session,
         pane,
-        activity: if observer.is_some() { Activity::Starting } else { Activity::unprompted() },
+        activity: Activity::Starting,
         observer,
         minutes: Minutes::open(shift)?,
         opened_at: Instant::now(),
@@ -114,15 +105,10 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         next_look: Some(Instant::now()),
     };
     attendance.minutes.vitals.animated = Some(attendance.pane.pid);
-    if attendance.observer.is_none() {
-        // There will be no telling whether the person has said anything.
-        attendance.on_persons_prompt()?;
-    }
     let close = attendance.follow();
     attendance.pane.end()?;
     // A CLI saves what it has spent as it exits.
     attendance.look()?;
-    reader.after_exit().into_iter().try_for_each(|signal| attendance.minutes.take(signal).map(drop))?;
     attendance.minutes.close(&close)?;
     Ok(minutes::doubt_loss(close?, resumes))
 }
@@ -163,7 +149,7 @@ impl Attendance<'_> {
 
     /// Returns what the hook is to print.
     fn on_hook(&mut self, input: &Value) -> Result<String> {
-        let Some(cue) = self.observer.as_mut().and_then(|observer| observer.hook(input)) else {
+        let Some(cue) = self.observer.hook(input) else {
             return Ok(String::new());
         };
         let call: HookCall = serde::Deserialize::deserialize(input)?;
@@ -225,7 +211,7 @@ impl Attendance<'_> {
     /// Takes down what the CLI has done since the last look.
     fn look(&mut self) -> Result<Option<Close>> {
         let mut close = None;
-        for (line, signals) in self.observer.as_mut().map(|observer| observer.look()).unwrap_or_default() {
+        for (line, signals) in self.observer.look() {
             if !line.is_empty() {
                 self.minutes.record(&line)?;
             }
@@ -246,143 +232,12 @@ impl Attendance<'_> {
         Ok(close)
     }
 
-    /// Decides whether the turn goes on, and when to look next.
-    fn review(&mut self) -> Result<Option<Close>> {
-        let agent = self.shift.agent()?;
-        if !agent.progress.attached {
-            return self.hand_back("a person steered you, and has handed you back; keep to what they said").map(Some);
-        }
-        let is_steered = agent.progress.steered;
-        let is_at_rest = is_steered && matches!(self.activity, Activity::Idle(_)) && self.pause == LONGEST_PAUSE;
-        let next_look = Instant::now() + self.pause;
-        // A ring must not put the look off.
-        let planned = self.next_look.filter(|planned| *planned > Instant::now());
-        self.next_look = (!is_at_rest).then(|| planned.map_or(next_look, |planned| planned.min(next_look)));
-
-        let notice = format!("a person is steering it in tmux; `sw detach {}` hands it back", agent.name);
-        if is_steered && agent.reason.as_ref() != Some(&notice) {
-            self.shift.update(|agent| agent.reason = Some(notice))?;
-        }
-        if !matches!(self.activity, Activity::Starting) || self.opened_at.elapsed() > ANNOUNCE_AFTER {
-            self.announce()?;
-        }
-        match &self.activity {
-            Activity::Starting => self.review_start(&agent),
-            Activity::Busy => self.review_work(&agent),
-            Activity::Idle(ending) => self.review_rest(&agent, ending.clone()),
-        }
-    }
-
-    fn announce(&mut self) -> Result<()> {
-        if std::mem::replace(&mut self.is_announced, true) {
-            return Ok(());
-        }
-        let Shift { project, turn, .. } = self.shift;
-        project.store.write_quietly(|tx| tx.set_turn_process(turn.id, Some(self.pane.pid), Some(&self.session)))
-    }
-
-    /// Nothing ever answers a dialog but a person.
-    fn review_start(&mut self, agent: &Agent) -> Result<Option<Close>> {
-        if let Some((keys, read)) = self.opening_keys.zip(self.screen_reader())
-            && self.waker.type_prompt(keys, &self.pane.id, read)? == Attempt::UnderWay
-        {
-            self.look_soon();
-        }
-        let screen = self.pane.id.screen()?;
-        if !self.awaits_own_prompt && matches!(self.screen_reader().map(|read| read(&screen)), Some(Screen::Input(_))) {
-            self.activity = Activity::unprompted();
-            return self.review();
-        }
-        let shows_dialog = self.observer.as_ref().is_some_and(|observer| observer.shows_dialog(&screen));
-        if shows_dialog && agent.progress.steered {
-            self.announce()?;
-        }
-        let is_stuck = self.opened_at.elapsed() > START_PATIENCE || (shows_dialog && !agent.progress.steered);
-        if !is_stuck || self.pane.id.is_watched()? {
-            return Ok(None);
-        }
-        Ok(Some(self.held_up_by(&screen, agent)))
-    }
-
-    fn look_soon(&mut self) {
-        (self.pause, self.next_look) = (FIRST_PAUSE, Some(Instant::now() + FIRST_PAUSE));
-    }
-
-    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
-        self.observer.as_ref()?.screen_reader()
-    }
-
-    fn held_up_by(&self, screen: &str, agent: &Agent) -> Close {
-        let why = format!(
-            "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
-            self.shift.runtime.name,
-            one_line(&words_on(from_question_on(screen)), 200),
-            agent.name
-        );
-        Err(Outcome::Blocked { why })
-    }
-
-    fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {
-        if let Some(close) = self.minutes.cut_off() {
-            return Ok(Some(close));
-        }
-        if self.forecast.next_look().is_some_and(|look| look <= Instant::now()) {
-            self.forecast.look(self.shift.project, agent.task, &self.shift.worktree.git());
-        }
-        // A CLI may also stop to ask in the middle of its work, as at a usage limit.
-        if let Some(read) = self.screen_reader().filter(|_| self.pause == LONGEST_PAUSE && !agent.progress.steered) {
-            let screen = self.pane.id.screen()?;
-            if read(&screen) == Screen::Dialog && !self.pane.id.is_watched()? {
-                return Ok(Some(self.held_up_by(&screen, agent)));
-            }
-        }
-        if Instant::now() < self.minutes.vitals.next_sample() {
-            return Ok(None);
-        }
-        if self.has_person()? {
-            self.minutes.vitals.saw_progress();
-            return Ok(None);
-        }
-        Ok(self.minutes.vitals.sample("")?.map(Err))
-    }
-
-    /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
-    fn review_rest(&mut self, agent: &Agent, ending: Ending) -> Result<Option<Close>> {
-        let Shift { project, turn, .. } = self.shift;
-        if !self.has_person()? {
-            // In one transaction, or `sw attach` could be given a session that is about to end.
-            let is_over = project.store.write_quietly(|tx| {
-                let is_over = !tx.agent(turn.task)?.progress.steered;
-                is_over.then(|| tx.set_turn_process(turn.id, None, None)).transpose()
-            })?;
-            return Ok(is_over.map(|()| Ok(ending)));
-        }
-        let Some(observer) = self.observer.as_deref() else { return Ok(None) };
-        if !project.store.has_waking_mail(&agent.name)? {
-            return Ok(None);
-        }
-        if let Err(why) = allowance::remaining(self.shift)? {
-            return Ok(Some(Err(Outcome::Blocked { why })));
-        }
-        match self.waker.wake(self.shift, observer, &self.pane.id)? {
-            // The mail is unread for a moment longer, and must not wake it twice.
-            Attempt::Asked => self.activity = Activity::Busy,
-            Attempt::UnderWay => self.look_soon(),
-            Attempt::Later => {}
-            Attempt::Impossible => return Ok(None),
-        }
-        self.next_look.get_or_insert(Instant::now() + self.pause);
-        Ok(None)
-    }
-
     fn on_exit(&mut self, exit: Exit) -> Result<Close> {
         if exit == Exit::Code(0) {
             return self.hand_back("a person steered you, and has closed your terminal; keep to what they said");
         }
         let screen = self.pane.id.screen()?;
-        if !self.has_been_prompted
-            && self.observer.as_ref().is_some_and(|observer| observer.shows_session_gone(&screen))
-        {
+        if !self.has_been_prompted && self.observer.shows_session_gone(&screen) {
             return Ok(Ok(Ending::SessionGone));
         }
         self.shift.update(Agent::leave_tmux)?;
@@ -416,11 +271,4 @@ impl Attendance<'_> {
 fn words_on(screen: &str) -> String {
     let words = screen.split_whitespace().filter(|word| word.contains(char::is_alphanumeric));
     environment::redact(&words.collect::<Vec<_>>().join(" ")).into_owned()
-}
-
-/// Leaves out what is above the last box on a screen, and above the question in that.
-fn from_question_on(screen: &str) -> &str {
-    let dialog = screen.rfind("\n╭").map_or(screen, |top| &screen[top..]);
-    let question = dialog.match_indices('?').find(|(at, _)| dialog[..*at].ends_with(char::is_alphabetic));
-    &dialog[question.and_then(|(at, _)| dialog[..at].rfind('\n')).unwrap_or(0)..]
 }

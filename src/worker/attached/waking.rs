@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::runner::Shift;
 use crate::model::event::EventKind;
 use crate::runtime::{Observer, Screen, WAKING_PROMPT, Waking};
 use crate::sys::pane::Answer;
 use crate::sys::tmux::PaneId;
+use crate::worker::runner::Shift;
 
 /// How long a CLI gets to show what has been typed, or to act on it, before that is typed again.
 const ECHO_PATIENCE: Duration = Duration::from_secs(5);

@@ -1,0 +1,156 @@
+//! After each look at a CLI in tmux: whether its turn goes on, and when to look next.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::waking::Attempt;
+use super::{Activity, Attendance, FIRST_PAUSE, LONGEST_PAUSE, words_on};
+use crate::model::agent::Agent;
+use crate::model::text::one_line;
+use crate::model::turn::Outcome;
+use crate::runtime::{Ending, Screen};
+use crate::worker::allowance;
+use crate::worker::minutes::Close;
+use crate::worker::runner::Shift;
+
+/// The session is made known when the CLI takes input, or else after this long.
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(10);
+/// How long a CLI may take to begin its session, and a person to come and answer its dialog.
+const START_PATIENCE: Duration = Duration::from_secs(30);
+
+impl Attendance<'_> {
+    pub(super) fn review(&mut self) -> Result<Option<Close>> {
+        let agent = self.shift.agent()?;
+        if !agent.progress.attached {
+            return self.hand_back("a person steered you, and has handed you back; keep to what they said").map(Some);
+        }
+        let is_steered = agent.progress.steered;
+        let is_at_rest = is_steered && matches!(self.activity, Activity::Idle(_)) && self.pause == LONGEST_PAUSE;
+        let next_look = Instant::now() + self.pause;
+        // A ring must not put the look off.
+        let planned = self.next_look.filter(|planned| *planned > Instant::now());
+        self.next_look = (!is_at_rest).then(|| planned.map_or(next_look, |planned| planned.min(next_look)));
+
+        let notice = format!("a person is steering it in tmux; `sw detach {}` hands it back", agent.name);
+        if is_steered && agent.reason.as_ref() != Some(&notice) {
+            self.shift.update(|agent| agent.reason = Some(notice))?;
+        }
+        if !matches!(self.activity, Activity::Starting) || self.opened_at.elapsed() > ANNOUNCE_AFTER {
+            self.announce()?;
+        }
+        match &self.activity {
+            Activity::Starting => self.review_start(&agent),
+            Activity::Busy => self.review_work(&agent),
+            Activity::Idle(ending) => self.review_rest(&agent, ending.clone()),
+        }
+    }
+
+    fn announce(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_announced, true) {
+            return Ok(());
+        }
+        let Shift { project, turn, .. } = self.shift;
+        project.store.write_quietly(|tx| tx.set_turn_process(turn.id, Some(self.pane.pid), Some(&self.session)))
+    }
+
+    /// Nothing ever answers a dialog but a person.
+    fn review_start(&mut self, agent: &Agent) -> Result<Option<Close>> {
+        if let Some((keys, read)) = self.opening_keys.zip(self.observer.screen_reader())
+            && self.waker.type_prompt(keys, &self.pane.id, read)? == Attempt::UnderWay
+        {
+            self.look_soon();
+        }
+        let screen = self.pane.id.screen()?;
+        if !self.awaits_own_prompt
+            && matches!(self.observer.screen_reader().map(|read| read(&screen)), Some(Screen::Input(_)))
+        {
+            self.activity = Activity::unprompted();
+            return self.review();
+        }
+        let shows_dialog = self.observer.shows_dialog(&screen);
+        if shows_dialog && agent.progress.steered {
+            self.announce()?;
+        }
+        let is_stuck = self.opened_at.elapsed() > START_PATIENCE || (shows_dialog && !agent.progress.steered);
+        if !is_stuck || self.pane.id.is_watched()? {
+            return Ok(None);
+        }
+        Ok(Some(self.held_up_by(&screen, agent)))
+    }
+
+    fn look_soon(&mut self) {
+        (self.pause, self.next_look) = (FIRST_PAUSE, Some(Instant::now() + FIRST_PAUSE));
+    }
+
+    fn held_up_by(&self, screen: &str, agent: &Agent) -> Close {
+        let why = format!(
+            "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
+            self.shift.runtime.name,
+            one_line(&words_on(from_question_on(screen)), 200),
+            agent.name
+        );
+        Err(Outcome::Blocked { why })
+    }
+
+    fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {
+        if let Some(close) = self.minutes.cut_off() {
+            return Ok(Some(close));
+        }
+        if self.forecast.next_look().is_some_and(|look| look <= Instant::now()) {
+            self.forecast.look(self.shift.project, agent.task, &self.shift.worktree.git());
+        }
+        // A CLI may also stop to ask in the middle of its work, as at a usage limit.
+        if let Some(read) =
+            self.observer.screen_reader().filter(|_| self.pause == LONGEST_PAUSE && !agent.progress.steered)
+        {
+            let screen = self.pane.id.screen()?;
+            if read(&screen) == Screen::Dialog && !self.pane.id.is_watched()? {
+                return Ok(Some(self.held_up_by(&screen, agent)));
+            }
+        }
+        if Instant::now() < self.minutes.vitals.next_sample() {
+            return Ok(None);
+        }
+        if self.has_person()? {
+            self.minutes.vitals.saw_progress();
+            return Ok(None);
+        }
+        Ok(self.minutes.vitals.sample("")?.map(Err))
+    }
+
+    /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
+    fn review_rest(&mut self, agent: &Agent, ending: Ending) -> Result<Option<Close>> {
+        let Shift { project, turn, .. } = self.shift;
+        if !self.has_person()? {
+            // In one transaction, or `sw attach` could be given a session that is about to end.
+            let is_over = project.store.write_quietly(|tx| {
+                let is_over = !tx.agent(turn.task)?.progress.steered;
+                is_over.then(|| tx.set_turn_process(turn.id, None, None)).transpose()
+            })?;
+            return Ok(is_over.map(|()| Ok(ending)));
+        }
+        if !project.store.has_waking_mail(&agent.name)? {
+            return Ok(None);
+        }
+        if let Err(why) = allowance::remaining(self.shift)? {
+            return Ok(Some(Err(Outcome::Blocked { why })));
+        }
+        match self.waker.wake(self.shift, &*self.observer, &self.pane.id)? {
+            // The mail is unread for a moment longer, and must not wake it twice.
+            Attempt::Asked => self.activity = Activity::Busy,
+            Attempt::UnderWay => self.look_soon(),
+            Attempt::Later => {}
+            Attempt::Impossible => return Ok(None),
+        }
+        self.next_look.get_or_insert(Instant::now() + self.pause);
+        Ok(None)
+    }
+}
+
+/// Leaves out what is above the last box on a screen, and above the question in that.
+fn from_question_on(screen: &str) -> &str {
+    let dialog = screen.rfind("\n╭").map_or(screen, |top| &screen[top..]);
+    let question = dialog.match_indices('?').find(|(at, _)| dialog[..*at].ends_with(char::is_alphabetic));
+    &dialog[question.and_then(|(at, _)| dialog[..at].rfind('\n')).unwrap_or(0)..]
+}
