@@ -26,7 +26,7 @@ pub mod project;
 mod projects;
 mod report;
 mod run;
-pub mod runtime;
+mod runtime;
 mod schedule;
 mod sling;
 mod step;
