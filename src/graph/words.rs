@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::model::failure::nearest;
+use crate::model::text::reorders;
 
 const MAX_SEGMENT: usize = 200;
 pub const SEGMENT_RULE: &str = "use at most 200 letters, digits, `.`, `_` and `-`, starting with a letter or digit";
@@ -18,7 +19,7 @@ pub fn is_segment(name: &str) -> bool {
 pub fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if c.is_control() || reorders(c) || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}' | '\u{2029}') {
             line.extend(c.escape_default());
         } else {
             line.push(c);

@@ -2,9 +2,14 @@
 
 use std::borrow::Cow;
 
-/// Spells out control characters, so that the text cannot drive a terminal. Line feeds and tabs stay.
+/// Whether the character reorders the text after it, with which code can read as what it is not.
+pub fn reorders(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the characters that could drive a terminal or reorder a line. Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let is_unsafe = |c: char| (c.is_control() && c != '\n' && c != '\t') || reorders(c);
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
@@ -82,6 +87,7 @@ mod tests {
 
     #[test]
     fn escape_sequences_are_spelled_out() {
+        assert_eq!(printable("a\u{202e}b"), "a\\u{202e}b");
         assert_eq!(printable("a\x1b[2Jb\u{9b}\r\nc\td"), "a\\u{1b}[2Jb\\u{9b}\nc\td");
     }
 

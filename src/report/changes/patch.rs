@@ -89,14 +89,8 @@ fn list_files(records: &str) -> Vec<File> {
     std::iter::from_fn(next_file).collect()
 }
 
-/// Also spells out the characters that reorder text, with which code can read as what it is not.
 fn visible(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut shown = String::with_capacity(text.len());
-    for c in printable(&head(text, LINE_LIMIT)).chars() {
-        if reorders(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown
+    printable(&head(text, LINE_LIMIT)).into_owned()
 }
 
 impl File {
