@@ -87,6 +87,8 @@ fn start(launch: &Launch) -> Result<Invocation> {
     Ok(Invocation::new(Events::new(turn, launch))
         .flags(launch.either("--output-format json", ""))
         .optional("--model", launch.model)
+        // In a terminal it would go back to the folder where the conversation began.
+        .option("-C", launch.worktree)
         .option("--session-id", session))
 }
 

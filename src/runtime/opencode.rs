@@ -43,7 +43,7 @@ impl Adapter for OpenCode {
         // A subagent would take its parent's mail, and spend unseen. The other tools wait for a person.
         let tools = json!({ "task": false, "question": false, "plan_enter": false, "plan_exit": false });
         let settings = json!({ "instructions": [instructions], "plugin": plugins, "tools": tools });
-        let mut invocation = with_settings(launch, settings)?.flags("--auto").optional("--session", launch.session);
+        let mut invocation = with_settings(launch, settings)?.flags("--auto").optional("--session", session(launch)?);
         if launch.interactive {
             invocation = invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?);
         }
@@ -65,6 +65,16 @@ impl Adapter for OpenCode {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         xdg_folders(home, "opencode")
     }
+}
+
+/// OpenCode continues a conversation only in the folder where it began, which may by now be another task's worktree.
+/// Then it is asked for one that it does not have, so that the task goes on from a hand-off.
+fn session(launch: &Launch) -> Result<Option<String>> {
+    const BEGAN_IN: &str = "session-folder";
+    let here = launch.worktree.as_os_str().as_encoded_bytes();
+    let Some(id) = launch.session else { return launch.file(BEGAN_IN, here).map(|_| None) };
+    let has_moved = std::fs::read(launch.dir.join(BEGAN_IN)).is_ok_and(|folder| folder != here);
+    Ok(Some(if has_moved { format!("{id}_moved") } else { id.to_owned() }))
 }
 
 fn with_settings(launch: &Launch, ours: Value) -> Result<Invocation> {

@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
 use super::plugin::Reports;
-use super::setup::{GATEWAY_TOKEN, folder};
+use super::setup::{GATEWAY_TOKEN, entries, folder};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
+use crate::sys::files;
 
-const DIALOGS: &[&str] = &["cwd from session file does not exist", "Fork this session"];
+/// Pi asks this about a conversation from outside `--session-dir`, which a person can have opened.
+const DIALOGS: &[&str] = &["Fork this session"];
 
 pub struct Pi;
 
@@ -30,11 +32,13 @@ impl Adapter for Pi {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        let sessions = launch.dir.join("sessions");
+        entries(sessions.clone()).try_for_each(|session| move_session(&session, launch.worktree))?;
         let attached = launch.terminal_plugin("attached.js", include_str!("../../hooks/pi-attached.js"))?;
         Ok(with_extension(launch)?
             .flags(launch.either("--print --mode json", ""))
             // Given an id that it finds under another folder's name, Pi would stop to ask a question.
-            .option("--session-dir", launch.dir.join("sessions"))
+            .option("--session-dir", sessions)
             .optional("--session", launch.session)
             .option("--append-system-prompt", launch.file("instructions.md", launch.instructions)?)
             .optional("--extension", attached))
@@ -57,6 +61,18 @@ impl Adapter for Pi {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![folder("PI_CODING_AGENT_DIR", home, ".pi/agent")]
     }
+}
+
+/// Pi works in the folder that a conversation's first line names, which may by now be another task's worktree.
+fn move_session(file: &Path, worktree: &Path) -> Result<()> {
+    let bytes = std::fs::read(file).unwrap_or_default();
+    let (first_line, rest) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').unwrap_or(0));
+    let mut header: Value = serde_json::from_slice(first_line).unwrap_or_default();
+    if header["cwd"].as_str().is_none_or(|folder| worktree == Path::new(folder)) {
+        return Ok(());
+    }
+    header["cwd"] = serde_json::to_value(worktree)?;
+    files::write_atomically(file, [header.to_string().as_bytes(), rest].concat())
 }
 
 fn with_extension(launch: &Launch) -> Result<Invocation> {

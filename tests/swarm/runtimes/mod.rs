@@ -4,6 +4,7 @@ mod attached;
 mod clis;
 mod conformance;
 mod graphs;
+mod moved;
 mod plugins;
 mod routing;
 
