@@ -1,3 +1,4 @@
+pub mod beads;
 pub mod browser;
 pub mod github;
 pub mod model;
