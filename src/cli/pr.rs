@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Global, input};
 use crate::control;
-use crate::forge::requests;
+use crate::forge::{adopt, requests};
 use crate::sling::Wishes;
 
 #[derive(Subcommand)]
@@ -68,7 +68,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
         Command::Adopt { number, name, engine, land } => {
             let route = engine.route();
             let wishes = Wishes { name: name.map(|name| name.parse()).transpose()?, route, land, ..Wishes::default() };
-            let slung = requests::adopt(&mut project, number, wishes)?;
+            let slung = adopt::adopt(&mut project, number, wishes)?;
             control::ensure_running(&project)?;
             global.say(&slung, format!("{}: {} looks after #{number}", slung.task, slung.agent))
         }

@@ -16,11 +16,11 @@ use crate::model::scope::Scope;
 use crate::project::caller;
 use crate::sling::{self, Subject, Wishes, task};
 use crate::store::Store;
-use crate::tracker::take;
+use crate::tracker::take::{self, Offer};
 
 #[derive(Args)]
 pub struct Sling {
-    /// What to do, in more than one word; or the id of a task to start or to take up again; or an issue, as gh:12 or sd:ID
+    /// What to do, in more than one word; or the id of a task to start or to take up again; or an issue, as gh:12, bd:ID or sd:ID
     #[arg(required_unless_present_any = ["from", "ready"])]
     task: Option<String>,
     /// A Markdown list with one task for each item
@@ -82,7 +82,7 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     }
     let store = &project.store;
     let issue = args.task.as_deref().map(|word| take::issue_named(&project, word)).transpose()?.flatten();
-    let subjects = if args.ready || issue.is_some() { Vec::new() } else { subjects(store, &args)? };
+    let mut subjects = if args.ready || issue.is_some() { Vec::new() } else { subjects(store, &args)? };
     let (after, awaits) = crate::projects::after::resolve(&project, &args.after)?;
     let wishes = Wishes {
         capability: args.capability.map(Capability::new),
@@ -101,15 +101,18 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         ..Wishes::default()
     };
     let by = caller::agent(store)?;
-    if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes)? {
-        return workflow::sling(global, &mut project, &name, &subjects, &wishes, args.from.is_some());
+    let find_offer =
+        |issue| Offer::find(&project, issue, args.spec.as_deref().map(spec_in).transpose()?.as_deref(), &wishes);
+    let offer = issue.map(find_offer).transpose()?;
+    subjects.extend(offer.as_ref().map(|offer| offer.subject.clone()));
+    if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes, offer.as_ref())? {
+        return workflow::sling(global, &mut project, &name, &subjects, &wishes, offer.as_ref(), args.from.is_some());
     }
     let (mut slung, mut outcome) = (Vec::new(), Ok(()));
     if args.ready {
         outcome = take::ready(&mut project, &wishes, &mut slung);
-    } else if let Some(issue) = issue {
-        let spec = args.spec.as_deref().map(spec_in).transpose()?;
-        slung.push(take::one(&mut project, &issue, spec.as_deref(), &wishes)?);
+    } else if let Some(offer) = offer {
+        slung.push(offer.sling(&mut project, &wishes)?);
     } else {
         slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
     }

@@ -24,7 +24,7 @@ pub enum Command {
         /// The details, or - for stdin
         #[arg(long, allow_hyphen_values = true)]
         body: Option<String>,
-        /// A task that must be done first
+        /// A task that must be done first, or a REPO:TASK that must have landed
         #[arg(long, value_name = "TASK", value_delimiter = ',')]
         after: Vec<String>,
         /// The group or lead that it belongs to
@@ -41,8 +41,10 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
     let mut project = global.project()?;
     match command {
         Command::Add { title, body, after, parent } => {
+            let (after, awaits) = crate::projects::after::resolve(&project, &after)?;
             let new = NewTask {
-                after: task::resolve_all(&project.store, &after)?,
+                after,
+                awaits,
                 parent: task::resolve_all(&project.store, parent.as_slice())?.pop(),
                 ..task::from_text(&title, body.map(input::text).transpose()?.as_deref())?
             };

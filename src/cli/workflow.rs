@@ -10,6 +10,7 @@ use crate::model::failure::failure;
 use crate::project::{Project, caller, config};
 use crate::run::start::Options;
 use crate::sling::{Subject, Wishes};
+use crate::tracker::take::Offer;
 
 /// The name that turns the configured workflow off.
 const NONE: &str = "none";
@@ -20,10 +21,12 @@ pub fn choose(
     asked: Option<String>,
     subjects: &[Subject],
     wishes: &Wishes,
+    offer: Option<&Offer>,
 ) -> Result<Option<String>> {
     let obstacles = [
         (subjects.iter().any(|subject| matches!(subject, Subject::Existing(..))), "a task that exists"),
-        (subjects.is_empty(), "an issue or --ready"),
+        (subjects.is_empty(), "--ready"),
+        (offer.is_some_and(|offer| !offer.after.is_empty()), "an issue that is blocked"),
         (wishes.capability.is_some(), "--capability"),
         (wishes.name.is_some(), "--name"),
         (wishes.complexity.is_some(), "--complexity"),
@@ -55,6 +58,7 @@ pub fn sling(
     name: &str,
     subjects: &[Subject],
     wishes: &Wishes,
+    offer: Option<&Offer>,
     is_list: bool,
 ) -> Result<()> {
     let mut runs = Vec::new();
@@ -69,9 +73,11 @@ pub fn sling(
             lands_unasked: wishes.land,
             via: wishes.via,
             budget_usd: wishes.budget_usd,
+            issue: offer.map(|offer| offer.id.clone()),
             ..Options::default()
         };
-        runs.push(run::begin(project, Path::new(name), options)?);
+        let begin = |project: &mut Project| run::begin(project, Path::new(name), options);
+        runs.push(if let Some(offer) = offer { offer.claim_for(project, begin) } else { begin(project) }?);
     }
     global.print(&if is_list { json!({ "tasks": runs }) } else { json!(runs[0]) }, |page| {
         for started in &runs {

@@ -10,6 +10,7 @@ use crate::model::agent::Agent;
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::{LandingState, Request, Tier};
 use crate::model::pull::{CatchUp, Pull, stage_for};
+use crate::project::Project;
 use crate::sys::git::{Git, SIGNING_PATIENCE};
 use crate::sys::process::Cmd;
 
@@ -62,12 +63,8 @@ impl Round<'_> {
             })?;
             self.move_work(agent, &result, &catch_up.next_anchor)?;
         }
-        self.remove_stage(agent)?;
+        remove_stage(self.project, agent)?;
         self.note(agent, None, |pull| pull.catch_up = None)
-    }
-
-    pub(super) fn remove_stage(&self, agent: &Agent) -> Result<()> {
-        self.project.git().cmd(["update-ref", "-d", &stage_for(&agent.name).full_ref()]).run().map(drop)
     }
 
     /// Moves the agent's branch, its worktree and its record of checked work.
@@ -103,6 +100,10 @@ impl Round<'_> {
             _ => commit(&git, git.commit_tree_cmd(&tree, &[onto], &agent.title)),
         }
     }
+}
+
+pub fn remove_stage(project: &Project, agent: &Agent) -> Result<()> {
+    project.git().cmd(["update-ref", "-d", &stage_for(&agent.name).full_ref()]).run().map(drop)
 }
 
 fn commit(git: &Git, command: Cmd) -> Result<CommitId> {

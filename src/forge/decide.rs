@@ -61,6 +61,8 @@ pub enum Step {
     Land(Option<CommitId>),
     /// The pull request is merged and the work is not in the target, so it needs another.
     Renew,
+    /// Lets go of a closed pull request, so that another is opened.
+    Replace,
     /// Records that the remote branch has moved. With `follows`, the agent's branch moves there too.
     Notice {
         head: CommitId,
@@ -131,14 +133,28 @@ pub fn decide(situation: &Situation, config: &PullConfig, now: Moment) -> Step {
     if report.head != work.tip {
         return moving("waits for GitHub to see the push");
     }
-    let is_settled = now.since(pull.changed_at) >= config.settle.0;
+    let is_settled = is_settled(pull, config, now);
     converse(pull, report)
         .or_else(|| checks(pull, report, base, config, is_settled))
         .unwrap_or_else(|| merge(situation, work, report, base, is_settled))
 }
 
+fn is_settled(pull: &Pull, config: &PullConfig, now: Moment) -> bool {
+    now.since(pull.changed_at) >= config.settle.0
+}
+
+/// The head of the pull request, if other work may be stacked on it.
+pub fn green_head(Situation { pull, report, .. }: &Situation, config: &PullConfig, now: Moment) -> Option<CommitId> {
+    let report = report.as_ref().filter(|it| it.state == State::Open && it.mergeable == Mergeable::Mergeable)?;
+    let has_had_time = !report.checks.is_empty() || is_settled(pull, config, now);
+    (has_had_time && report.checks.iter().all(|check| check.result == CheckResult::Green)).then(|| report.head.clone())
+}
+
 fn after_the_end(situation: &Situation, work: &Finished, report: &Report) -> Step {
     let (task, target) = (situation.pull.task, &situation.target);
+    if report.state == State::Closed && situation.pull.may_replace {
+        return Step::Replace;
+    }
     if report.state == State::Closed {
         let again = if situation.terms.adopt.is_some() { "once it is reopened" } else { "with it, or with a new one" };
         let why =
@@ -153,7 +169,9 @@ fn after_the_end(situation: &Situation, work: &Finished, report: &Report) -> Ste
             waiting(format!("was merged into {}, and lands with that", report.base))
         };
     }
-    if work.is_merged || situation.pull.pushed.as_ref() == Some(&work.tip) {
+    // A person may have rewritten the branch before merging it. But a push can also come just after the merge.
+    let Pull { pushed, replaced, .. } = &situation.pull;
+    if work.is_merged || (pushed.as_ref() == Some(&work.tip) && replaced.as_ref() != Some(&report.head)) {
         Step::Land(report.merge_commit.clone())
     } else {
         Step::Renew
@@ -161,13 +179,14 @@ fn after_the_end(situation: &Situation, work: &Finished, report: &Report) -> Ste
 }
 
 /// What other people have pushed comes before anything else.
-fn take_in(Situation { pull, remote, .. }: &Situation, work: &Finished) -> Option<Step> {
+fn take_in(Situation { pull, terms, remote, .. }: &Situation, work: &Finished) -> Option<Step> {
     let Some(head) = remote.clone() else {
         return pull.number.map(|_| waiting("has lost its branch on the remote"));
     };
     if pull.pushed.as_ref() != Some(&head) {
         let follows = pull.pushed.as_ref() == Some(&work.tip);
-        return Some(Step::Notice { is_foreign: head != work.tip, follows, head });
+        let is_adopted_head = terms.adopt.is_some() && pull.pushed.is_none();
+        return Some(Step::Notice { is_foreign: head != work.tip || is_adopted_head, follows, head });
     }
     (!work.holds_kept).then_some(Step::TakeIn(head))
 }

@@ -1,8 +1,9 @@
 //! Landing by pull request.
 //!
 //! A round `poll`s GitHub once for all open pull requests. For each it then `observe`s, `decide`s on one step and
-//! `perform`s it. `requests` holds what people, agents and the scheduler ask for, which only writes the store.
+//! `perform`s it. `requests` holds what people and agents ask for, which only writes the store.
 
+pub mod adopt;
 mod catch_up;
 mod converse;
 mod decide;
@@ -11,6 +12,7 @@ mod perform;
 mod poll;
 pub mod requests;
 mod standing;
+pub mod start;
 
 use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -24,10 +26,11 @@ use crate::github::remote::Remote;
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;
-use crate::model::pull::{Pull, PullConfig};
+use crate::model::pull::{Pull, PullConfig, Standing};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::project::{Project, config};
+use crate::store::Store;
 use crate::sys::gh::Trouble;
 use crate::sys::latch::Latch;
 
@@ -40,7 +43,10 @@ pub fn serve(project: &Project, latch: &Latch, calls: &Receiver<()>) -> Result<(
     while !latch.is_set() {
         let open = open_pulls(project)?;
         let is_due = open.values().flatten().any(|(pull, _)| pull.due > 0);
-        let next = (!open.is_empty()).then_some(if is_due { pace.earliest } else { pace.latest });
+        let mut next = is_due.then_some(pace.earliest);
+        for (pull, agent) in open.values().flatten() {
+            next = next.or(needs_polling(&project.store, pull, agent)?.then_some(pace.latest));
+        }
         let called = match next.map(|next| next.since(Moment::now())) {
             Some(Duration::ZERO) => {
                 let paces: Result<Vec<Pace>> =
@@ -56,6 +62,17 @@ pub fn serve(project: &Project, latch: &Latch, calls: &Receiver<()>) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Until a pull request is open, all that it can wait for comes through the store, except the end of some trouble.
+fn needs_polling(store: &Store, pull: &Pull, agent: &Agent) -> Result<bool> {
+    Ok(match pull.standing {
+        _ if pull.number.is_some() => true,
+        Standing::Moving(_) => true,
+        Standing::Blocked(_) => pull.held.is_none(),
+        Standing::Waiting(_) => store.unlanded_work_before(agent.task)?.is_empty(),
+        Standing::Away => pull.catch_up.is_none() && observe::checked_work(agent).is_some(),
+    })
 }
 
 /// When the next round may be, and when it must be.
@@ -78,7 +95,7 @@ impl Pace {
     }
 }
 
-/// By the checkout whose config applies. The records of tasks that have ended some other way are forgotten.
+/// By the checkout whose config applies. Those of tasks that have ended some other way are let go.
 fn open_pulls(project: &Project) -> Result<HashMap<Checkout, Vec<(Pull, Agent)>>> {
     let store = &project.store;
     let mut open: HashMap<Checkout, Vec<_>> = HashMap::new();
@@ -87,9 +104,13 @@ fn open_pulls(project: &Project) -> Result<HashMap<Checkout, Vec<(Pull, Agent)>>
         if matches!(agent.state, TaskState::Dropped | TaskState::Landed) {
             let left =
                 pull.url.filter(|_| !pull.has_ended).map(|url| format!("{url} is left open, and no longer followed"));
+            catch_up::remove_stage(project, &agent)?;
             store.write(|tx| {
                 left.iter().try_for_each(|left| tx.log(Some(agent.task), EventKind::Merge, left))?;
-                tx.forget_pull(agent.task)
+                if agent.state == TaskState::Landed {
+                    return tx.forget_pull(agent.task);
+                }
+                tx.change_pull(agent.task, |pull| pull.has_ended = true)
             })?;
         } else if !pull.has_ended && !agent.state.is_abandoned() {
             open.entry(agent.orders.checkout.clone()).or_default().push((pull, agent));

@@ -13,6 +13,7 @@ use crate::model::landing::LandingState;
 use crate::model::pull::{Pull, Standing};
 use crate::model::task::TaskState;
 use crate::model::text::list;
+use crate::project::Project;
 use crate::store::Store;
 
 /// What GitHub and the remote said at the start of a round.
@@ -30,6 +31,26 @@ pub fn checked_work(agent: &Agent) -> Option<&Work> {
 pub fn author_of(store: &Store, agent: &Agent) -> Result<Agent> {
     let named = agent.node.as_deref().and_then(|member| Some((member.run, member.author.as_ref()?)));
     Ok(named.map(|(run, id)| store.node(run, id)).transpose()?.flatten().unwrap_or_else(|| agent.clone()))
+}
+
+/// A commit that GitHub names may never have been fetched.
+pub fn holds(project: &Project, descendant: &CommitId, commit: &CommitId) -> Result<bool> {
+    let git = project.git();
+    let are_here =
+        || anyhow::Ok(git.resolve(descendant.as_str())?.is_some() && git.resolve(commit.as_str())?.is_some());
+    Ok(descendant == commit || (are_here()? && git.is_ancestor(commit, descendant)?))
+}
+
+/// Whether the commit has the work of the task's dependencies that have landed.
+pub fn holds_merged_parents(project: &Project, agent: &Agent, tip: &CommitId) -> Result<bool> {
+    let store = &project.store;
+    for before in store.task(agent.task)?.after {
+        let merged = store.last_landed_of(before)?.filter(|landing| landing.request.target == agent.orders.target);
+        if !merged.and_then(|landing| landing.commit).map_or(Ok(true), |commit| holds(project, tip, &commit))? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 impl Round<'_> {
@@ -52,8 +73,8 @@ impl Round<'_> {
             let merged = report.as_ref().filter(|report| report.state == State::Merged);
             Ok(Finished {
                 tip: work.tip.clone(),
-                holds_kept: pull.kept.as_ref().map_or(Ok(true), |kept| self.holds(&work.tip, kept))?,
-                is_merged: merged.map_or(Ok(false), |report| self.holds(&report.head, &work.tip))?,
+                holds_kept: pull.kept.as_ref().map_or(Ok(true), |kept| holds(self.project, &work.tip, kept))?,
+                is_merged: merged.map_or(Ok(false), |report| holds(self.project, &report.head, &work.tip))?,
                 // On macOS `.SW` is the same folder.
                 changes_settings: work.files.iter().any(|file| file.to_lowercase().split('/').next() == Some(".sw")),
                 base: self.base(agent, &work.tip, outside)?,
@@ -70,14 +91,6 @@ impl Round<'_> {
             is_catching_up: landing.is_some_and(|it| it.state.is_moving() || it.state == LandingState::Held),
             report,
         })
-    }
-
-    /// A commit that GitHub names may never have been fetched.
-    pub(super) fn holds(&self, descendant: &CommitId, commit: &CommitId) -> Result<bool> {
-        let git = self.project.git();
-        let are_here =
-            || anyhow::Ok(git.resolve(descendant.as_str())?.is_some() && git.resolve(commit.as_str())?.is_some());
-        Ok(descendant == commit || (are_here()? && git.is_ancestor(commit, descendant)?))
     }
 
     /// Where the changes of the pull request begin. Those of an adopted one began before its agent's.
@@ -111,28 +124,20 @@ impl Round<'_> {
     /// The branch to stack on, and whether it is unsound. That one branch must hold every dependency.
     fn parent(&self, agent: &Agent, outside: &Outside) -> Result<Result<Option<(Branch, bool)>, String>> {
         let store = &self.project.store;
-        let earlier = store.unlanded_work_before(agent.task)?;
-        if earlier.is_empty() {
-            return Ok(Ok(None));
-        }
-        let waits = Ok(Err(format!("waits for {} to merge", list(&Vec::from_iter(earlier.iter().map(|it| it.task))))));
-        let mut top = None;
-        for candidate in &earlier {
-            if store.unlanded_work_before(candidate.task)?.len() + 1 == earlier.len() {
-                top = Some(candidate);
-            }
-        }
-        let Some(parent) = top else { return waits };
+        let parents = store.open_parents(agent.task)?;
+        let waits = Ok(Err(format!("waits for {} to merge", list(&Vec::from_iter(parents.iter().map(|it| it.task))))));
+        let parent = match parents.as_slice() {
+            [] => return Ok(Ok(None)),
+            [parent] => parent,
+            _ => return waits,
+        };
         let Some(pull) = store.pull(parent.task)? else { return waits };
         let report = pull.number.and_then(|number| outside.reports.get(&number)).filter(|it| it.state == State::Open);
         let Some((report, tip)) = report.and_then(|report| Some((report, outside.tips.get(&report.branch)?))) else {
             return waits;
         };
-        for before in store.task(agent.task)?.after {
-            let merged = store.last_landed_of(before)?.filter(|landing| landing.request.target == agent.orders.target);
-            if !merged.and_then(|landing| landing.commit).map_or(Ok(true), |commit| self.holds(tip, &commit))? {
-                return waits;
-            }
+        if !holds_merged_parents(self.project, agent, tip)? {
+            return waits;
         }
         let is_red = report.checks.iter().any(|check| check.result == CheckResult::Red);
         let is_changing = pull.standing == Standing::Away && checked_work(parent).is_none_or(|work| work.tip != *tip);

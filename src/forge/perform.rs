@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::Round;
-use super::catch_up::Onto;
-use super::decide::{Situation, Step};
-use super::observe::{author_of, checked_work};
+use super::catch_up::{Onto, remove_stage};
+use super::decide::{Situation, Step, green_head};
+use super::observe::{author_of, checked_work, holds};
 use crate::github::report::{Report, marker};
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
-use crate::model::ids::{Branch, CommitId};
+use crate::model::ids::{Branch, CommitId, Token};
 use crate::model::landing::{LandingState, Request, Tier};
 use crate::model::pull::{Pull, Standing};
 use crate::model::task::TaskState;
@@ -27,10 +27,13 @@ impl Round<'_> {
         let report = || situation.report.as_ref().context("the pull request is not open");
         let touch = |pull: &mut Pull| pull.changed_at = Moment::now();
         match step {
-            Step::Rest(standing) => self.rest(pull, |pull| (pull.standing, pull.failures) = (standing, 0)),
-            Step::End(standing) => self.rest(pull, |pull| (pull.standing, pull.has_ended) = (standing, true)),
+            Step::Rest(standing) => self.rest(situation, |pull| (pull.standing, pull.failures) = (standing, 0)),
+            Step::End(standing) => self.rest(situation, |pull| (pull.standing, pull.has_ended) = (standing, true)),
             Step::Land(commit) => self.land(pull, agent, commit),
             Step::Renew => self.renew(agent, report()?),
+            Step::Replace => self.note(agent, None, |pull| {
+                (pull.number, pull.url, pull.token) = (None, None, Token::random());
+            }),
             Step::Notice { head, is_foreign, follows } => {
                 if follows {
                     let base = situation.work.as_ref().and_then(|work| work.base.as_ref().ok());
@@ -89,7 +92,7 @@ impl Round<'_> {
         self.project.store.write(|tx| {
             let mut pull = tx.pull(agent.task)?.context("its record has gone")?;
             change(tx, &mut pull)?;
-            pull.failures = 0;
+            (pull.failures, pull.may_replace) = (0, false);
             tx.save_pull(&pull)?;
             tx.stir_pulls()
         })
@@ -102,8 +105,11 @@ impl Round<'_> {
         })
     }
 
-    fn rest(&self, seen: &Pull, change: impl FnOnce(&mut Pull)) -> Result<()> {
-        super::standing::rest(&self.project.store, seen, change)
+    fn rest(&self, situation: &Situation, change: impl FnOnce(&mut Pull)) -> Result<()> {
+        super::standing::rest(&self.project.store, &situation.pull, |pull| {
+            (pull.green, pull.may_replace) = (green_head(situation, &self.config.pr, Moment::now()), false);
+            change(pull);
+        })
     }
 
     fn push(&self, situation: &Situation, agent: &Agent, tip: CommitId) -> Result<()> {
@@ -116,7 +122,7 @@ impl Round<'_> {
             return self.note(agent, None, |_| {});
         }
         self.note(agent, Some(format!("pushed {} to {branch}", tip.short())), |pull| {
-            (pull.pushed, pull.changed_at) = (Some(tip), Moment::now());
+            (pull.replaced, pull.pushed, pull.changed_at) = (situation.remote.clone(), Some(tip), Moment::now());
         })
     }
 
@@ -148,7 +154,7 @@ impl Round<'_> {
             (Some(_), Some(url)) => format!("merged as {url}"),
             _ => format!("{}/{} has these changes", self.config.pr.remote, request.target),
         };
-        self.remove_stage(agent)?;
+        remove_stage(self.project, agent)?;
         self.project.store.write(|tx| {
             if checked_work(&tx.agent(agent.task)?).is_none_or(|work| work.tip != request.tip) {
                 return Ok(());
@@ -165,9 +171,10 @@ impl Round<'_> {
 
     fn renew(&self, agent: &Agent, report: &Report) -> Result<()> {
         let tip = &checked_work(agent).context("the task has no checked work")?.tip;
-        let is_continued = report.base == agent.orders.target && self.holds(tip, &report.head)?;
+        let is_continued = report.base == agent.orders.target && holds(self.project, tip, &report.head)?;
         self.record(agent, |tx, pull| {
-            let news = format!("{}: merged, but {} lacks some of the work", label(pull), agent.orders.target);
+            let news =
+                format!("{}: merged; any work that {} still lacks gets another", label(pull), agent.orders.target);
             tx.log(Some(agent.task), EventKind::Merge, &news)?;
             *pull = Pull { standing: Standing::Away, ..Pull::new(agent.task, Moment::now()) };
             let updated = tx.update(agent.task, |agent| {

@@ -1,43 +1,19 @@
-//! What people, agents and the rest of sw ask of pull requests.
+//! What people and agents ask of pull requests.
 
 use anyhow::{Context, Result};
 
 use super::observe::{author_of, checked_work};
 use super::perform::TEXT_LIMIT;
 use crate::control;
-use crate::github::remote::Remote;
-use crate::github::report::State;
-use crate::github::{GitHub, Summary};
 use crate::merge::requests::Wanted;
-use crate::model::agent::{Agent, Cause, Work};
-use crate::model::config::Config;
 use crate::model::failure::failure;
-use crate::model::graph::Via;
-use crate::model::ids::{CommitId, TaskId, Token};
+use crate::model::ids::{TaskId, Token};
 use crate::model::landing::{LandingState, QueueEntry, Request};
-use crate::model::pull::{Answer, Pull};
+use crate::model::pull::Answer;
 use crate::model::task::TaskState;
-use crate::model::time::Moment;
-use crate::project::{Project, caller, config};
-use crate::sling::{self, Slung, Subject, Wishes, task};
+use crate::project::{Project, caller};
 use crate::step::{self, publish};
 use crate::store::{Bell, Store};
-use crate::sys::latch::Latch;
-
-/// What a task that lands by pull request starts from. The local target may be stale, or hold commits that are private.
-pub fn starting_point(project: &Project, config: &Config, agent: &Agent, latch: &Latch) -> Result<Option<CommitId>> {
-    let Some(terms) = agent.orders.pull else { return Ok(None) };
-    let remote = Remote::new(project.git(), &config.pr, Some(latch));
-    if let Some(number) = terms.adopt {
-        let summary = adoptable(&GitHub::new(project, &config.pr, Some(latch))?, number)?;
-        return remote.tip(&summary.head_ref_name).map(Some);
-    }
-    let store = &project.store;
-    let mut earlier = store.unlanded_work_before(agent.task)?.into_iter();
-    let after = store.task(agent.task)?.after;
-    let parent = earlier.find(|earlier| after == [earlier.task]).and_then(|parent| parent.progress.work);
-    parent.map_or_else(|| remote.tip(&agent.orders.target), |work| Ok(work.tip)).map(Some)
-}
 
 /// Sorts what a person asks to land into the work that goes by pull request, and that which is for the merge queue.
 pub fn set_apart(store: &Store, wanted: &[Wanted]) -> Result<(Vec<Request>, Vec<Wanted>)> {
@@ -94,7 +70,7 @@ pub fn merge(project: &Project, requests: &[Request]) -> Result<Vec<QueueEntry>>
             state: LandingState::Held,
             tier: None,
             commit: None,
-            reason: agent.reason,
+            reason: agent.reason.map(|why| format!("{why}; your approval stands")),
         }))
     };
     tasks.iter().map(report).collect()
@@ -111,9 +87,7 @@ pub fn retry(project: &Project, reference: &str) -> Result<TaskId> {
     }
     project.store.write(|tx| {
         tx.change_pull(task, |pull| {
-            if pull.has_ended && agent.orders.pull.is_some_and(|terms| terms.adopt.is_none()) {
-                (pull.number, pull.url, pull.token) = (None, None, Token::random());
-            }
+            pull.may_replace = pull.has_ended && agent.orders.pull.is_some_and(|terms| terms.adopt.is_none());
             pull.resume();
         })
     })?;
@@ -140,65 +114,5 @@ pub fn reply(project: &Project, number: usize, text: &str, resolves: bool) -> Re
             .ok_or_else(|| failure(format!("there is no comment {number}"), "each comment's mail gives its number"))?;
         remark.answer = Some(Answer { token: Token::random(), text: text.trim().to_owned(), resolves });
         tx.save_pull(&pull)
-    })
-}
-
-fn adoptable(github: &GitHub, number: u32) -> Result<Summary> {
-    let summary = github.summary(number)?;
-    if summary.is_cross_repository {
-        return Err(failure(
-            format!("#{number} comes from a fork"),
-            "push its commits to a branch of this repository, and open that",
-        ));
-    }
-    if summary.state != State::Open {
-        return Err(failure(format!("#{number} is not open"), "reopen it on GitHub"));
-    }
-    Ok(summary)
-}
-
-/// Makes a finished task of an open pull request. Its agent has no turn until a check, a comment or a person asks.
-pub fn adopt(project: &mut Project, number: u32, wishes: Wishes) -> Result<Slung> {
-    caller::require_person("pr adopt")?;
-    let (git, config) = (project.git(), config::load(&project.checkout()?)?);
-    let github = GitHub::new(project, &config.pr, None)?;
-    let summary = adoptable(&github, number)?;
-    let remote = Remote::new(git.clone(), &config.pr, None);
-    let (tip, base_tip) = (remote.tip(&summary.head_ref_name)?, remote.tip(&summary.base_ref_name)?);
-    let base =
-        git.merge_base(&base_tip, &tip)?.with_context(|| format!("#{number} shares no history with its base"))?;
-    let files = git.changed_paths(&base, &tip)?;
-    let intro = format!("This is the pull request {}. Its commits are on your branch.", summary.url);
-    let subject = Subject::New(if github.trusts(summary.author.as_ref())? {
-        task::from_text(&summary.title, Some(&format!("{intro}\n\n{}", summary.body)))?
-    } else {
-        task::from_text(&format!("Look after pull request #{number}"), Some(&intro))?
-    });
-    wishes.name.iter().try_for_each(|name| sling::require_free_name(project, name))?;
-    let wishes = Wishes { into: Some(summary.base_ref_name), via: Some(Via::Pr), adopt: Some(number), ..wishes };
-    let prepared = sling::prepare(project, wishes)?;
-    project.create()?;
-    project.store.write(|tx| {
-        if let Some(other) = tx.pulls()?.into_iter().find(|pull| pull.number == Some(number)) {
-            return Err(failure(
-                format!("#{number} belongs to {} already", other.task),
-                "`sw pr list` shows where it stands",
-            ));
-        }
-        let slung = prepared.commit(project, tx, &subject)?;
-        tx.update(slung.task, |agent| {
-            (agent.progress.next, agent.progress.base) = (Some(Cause::Start), Some(base));
-            agent.progress.work = Some(Work { tip: tip.clone(), files, outside_scope: Vec::new() });
-            agent.enter(TaskState::Done, None);
-        })?;
-        tx.save_pull(&Pull {
-            branch: Some(summary.head_ref_name),
-            number: Some(number),
-            url: Some(summary.url),
-            pushed: Some(tip.clone()),
-            kept: Some(tip.clone()),
-            ..Pull::new(slung.task, Moment::now())
-        })?;
-        git.cmd(["update-ref", &slung.branch.full_ref(), tip.as_str(), ""]).run().map(|_| slung)
     })
 }

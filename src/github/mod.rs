@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use self::remote::Address;
 use self::report::{Author, Job, State};
+use crate::model::failure::failure;
 use crate::model::ids::{Branch, CommitId};
 use crate::model::pull::PullConfig;
 use crate::project::Project;
@@ -19,11 +20,11 @@ use crate::sys::latch::Latch;
 
 const SUMMARY: &str =
     "number url state title body isCrossRepository headRefName baseRefName author { login __typename }";
-pub const PAGE: &str = "pageInfo { hasNextPage endCursor }";
+const PAGE: &str = "pageInfo { hasNextPage endCursor }";
 
 pub struct GitHub {
     gh: Gh,
-    pub address: Address,
+    address: Address,
     bots: Vec<String>,
 }
 
@@ -46,6 +47,12 @@ pub struct Summary {
 pub struct Page<T> {
     nodes: Vec<Option<T>>,
     page_info: PageInfo,
+}
+
+impl<T> Page<T> {
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -76,10 +83,7 @@ impl Listing {
 
 impl GitHub {
     pub fn new(project: &Project, config: &PullConfig, latch: Option<&Latch>) -> Result<Self> {
-        Self::at(project, Address::find(&project.git(), config)?, config, latch)
-    }
-
-    pub fn at(project: &Project, address: Address, config: &PullConfig, latch: Option<&Latch>) -> Result<Self> {
+        let address = Address::find(&project.git(), config)?;
         Ok(Self { gh: Gh::new(&address.host, project.common_dir(), latch)?, address, bots: config.bots.clone() })
     }
 
@@ -121,8 +125,10 @@ impl GitHub {
     /// Whether what the author writes may reach an agent. Being a member of the organisation is not enough.
     pub fn trusts(&self, author: Option<&Author>) -> Result<bool> {
         let Some(author) = author else { return Ok(false) };
-        if author.is_bot() {
-            return Ok(self.bots.iter().any(|bot| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(&author.login)));
+        // An app, or the stand-in for an imported account, can have the name of a person.
+        if author.kind != "User" {
+            let is_named = |bot: &String| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(&author.login);
+            return Ok(author.kind == "Bot" && self.bots.iter().any(is_named));
         }
         let fields = "collaborators(login: $login, first: 1) { edges { permission node { login } } }";
         let answer: Value = self.repository(", $login: String!", fields, json!({"login": author.login}))?;
@@ -135,9 +141,19 @@ impl GitHub {
         part(self.gh.graphql("query { viewer { id } }", json!({}))?, "/viewer/id")
     }
 
-    pub fn summary(&self, number: u32) -> Result<Summary> {
+    /// Fails unless sw could push to it.
+    pub fn adoptable(&self, number: u32) -> Result<Summary> {
         let fields = format!("pullRequest(number: $number) {{ {SUMMARY} }}");
-        part(self.repository(", $number: Int!", &fields, json!({"number": number}))?, "/pullRequest")
+        let answer = self.repository(", $number: Int!", &fields, json!({"number": number}))?;
+        let summary: Summary = part(answer, "/pullRequest")?;
+        if summary.is_cross_repository {
+            let hint = "push its commits to a branch of this repository, and open that";
+            return Err(failure(format!("#{number} comes from a fork"), hint));
+        }
+        if summary.state != State::Open {
+            return Err(failure(format!("#{number} is not open"), "reopen it on GitHub"));
+        }
+        Ok(summary)
     }
 
     /// The pull request that is open for the branch, or else the one with the marker, or else a new draft.

@@ -74,11 +74,7 @@ impl Remote {
     }
 
     fn cmd(&self, args: &[&str]) -> Cmd {
-        let command = self.git.cmd(args).env("LC_ALL", "C").args(["--", &self.name]);
-        match &self.latch {
-            Some(latch) => command.cancel_on(latch),
-            None => command,
-        }
+        self.git.cmd(args).env("LC_ALL", "C").args(["--", &self.name]).cancel_on(self.latch.as_ref())
     }
 
     /// The tips of those of the branches that exist, with their commits fetched. No ref of the user's moves.

@@ -94,12 +94,6 @@ pub struct Author {
     pub kind: String,
 }
 
-impl Author {
-    pub fn is_bot(&self) -> bool {
-        self.kind == "Bot"
-    }
-}
-
 /// What is hidden in a text of sw's, to know it again by.
 pub fn marker(token: &crate::model::ids::Token) -> String {
     format!("{MARKER_START}{token} -->")

@@ -1,10 +1,14 @@
 //! Whether work lands by pull request, and on what terms.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::GitHub;
 use crate::model::config::Config;
+use crate::model::failure::failure;
 use crate::model::graph::{Landing, Via};
+use crate::model::ids::Branch;
 use crate::model::pull::{Policy, Terms};
 use crate::project::Project;
 
@@ -30,4 +34,26 @@ pub fn policy<'a>(
         return Ok(None);
     }
     Ok(terms(project, config, Some(Via::Pr), lands_unasked)?.map(|terms| Policy { terms, ..policy }))
+}
+
+/// Refuses a run whose landings would move a pull request to another base, or share one.
+pub fn require_adoptable(
+    project: &Project,
+    config: &Config,
+    target: &Branch,
+    numbers: impl Iterator<Item = u32>,
+) -> Result<()> {
+    let mut adopted = HashSet::new();
+    for number in numbers {
+        if !adopted.insert(number) {
+            return Err(failure(format!("two landings adopt #{number}"), "leave `adopt` on one of them"));
+        }
+        project.store.require_unfollowed(number)?;
+        let base = GitHub::new(project, &config.pr, None)?.adoptable(number)?.base_ref_name;
+        if base != *target {
+            let message = format!("#{number} goes into {base}, and this run lands on {target}");
+            return Err(failure(message, format!("make {base} the target, or use `sw pr adopt {number}`")));
+        }
+    }
+    Ok(())
 }

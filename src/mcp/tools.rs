@@ -131,12 +131,14 @@ impl Arguments for Sling {
     fn run(self, mut project: Project, reply: Reply) -> Result<()> {
         let store = &project.store;
         let (subject, by) = (Subject::parse(store, &self.task, self.spec)?, caller::agent(store)?);
+        let (after, awaits) = crate::projects::after::resolve(&project, &self.after)?;
         let wishes = Wishes {
             capability: self.capability.map(Capability::new),
             name: self.name.map(|name| name.parse()).transpose()?,
             route: Route { runtime: self.runtime.map(RuntimeName::new), model: self.model },
             files: Scope::new(&self.files)?,
-            after: task::resolve_all(store, &self.after)?,
+            after,
+            awaits,
             parent: task::resolve_all(store, self.parent.as_slice())?.pop(),
             into: self.into.map(Branch::new),
             land: self.land,

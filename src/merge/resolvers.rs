@@ -67,7 +67,9 @@ pub fn take_on(queue: Queue, landing: &Landing, conflict: Conflict) -> Result<()
 
 /// `failure` is what went wrong in the tier before.
 fn start(queue: Queue, landing: &Landing, conflict: &Conflict, tier: Tier, failure: Option<&str>) -> Result<()> {
-    if tier == Tier::Human {
+    // A task that is done again would lose what other people have pushed to its pull request.
+    let pull = landing.request.author().map(|task| queue.project.store.pull(task)).transpose()?.flatten();
+    if tier == Tier::Human || (tier == Tier::Reimplement && pull.is_some_and(|pull| pull.kept.is_some())) {
         return by_hand::hand_over(queue, landing, conflict, failure);
     }
     let Err(error) = sling_resolver(queue, landing, conflict, tier) else { return Ok(()) };

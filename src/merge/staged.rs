@@ -117,7 +117,7 @@ pub fn move_branch(project: &Project, config: &Config, agent: &Agent, from: &Com
     anyhow::ensure!(tip.as_ref().is_none_or(|tip| tip == from), "{branch} has moved meanwhile");
     let worktree = own_worktree(project, config, agent)?;
     if !git.is_ancestor(from, to)? {
-        saved::save(project, agent, worktree.as_ref(), "the work before it was done again")?;
+        saved::save(project, agent, worktree.as_ref(), "the work before it was rewritten")?;
     }
     let moved = match worktree {
         Some(worktree) => {

@@ -166,7 +166,11 @@ pub fn already_in(tx: &Tx, id: LandingId) -> Result<()> {
 pub fn landed(tx: &Tx, link: &Link) -> Result<()> {
     let mut landing = tx.landing(link.landing)?;
     let unchecked = landing.request.skip_gates.then(|| "unchecked: the gates were skipped".to_owned());
-    let verb = if landing.request.undoes.is_some() { "reverted" } else { "landed" };
+    let verb = match &landing.request {
+        request if request.is_catch_up() => "caught up",
+        request if request.undoes.is_some() => "reverted",
+        _ => "landed",
+    };
     let headline = format!("{verb} on {} as {} ({})", landing.request.target, link.commit.short(), link.tier);
     let parts: Vec<&str> =
         std::iter::once(&headline).chain(&link.notes).chain(&unchecked).map(String::as_str).collect();

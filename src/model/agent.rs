@@ -100,6 +100,8 @@ pub struct Progress {
     pub not_before: Option<Moment>,
     /// It has not begun, and waits only for a free slot.
     pub in_line: bool,
+    /// A node waits for the pull request that it is to be stacked on, and so lets later nodes go first.
+    pub awaits_stack: bool,
     /// The last turn ended well, and any mail that wakes starts the next.
     pub listening: bool,
     /// The agent said `sw mail wait`.

@@ -75,7 +75,7 @@ impl Policy {
     }
 }
 
-/// A record lasts from the task's first finished work until it has landed or is dropped.
+/// A record lasts from the task's first finished work until it has landed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pull {
     pub task: TaskId,
@@ -92,6 +92,15 @@ pub struct Pull {
     pub standing: Standing,
     /// Where the remote branch was last seen.
     pub pushed: Option<CommitId>,
+    /// Where it was before the last push of sw's.
+    #[serde(default)]
+    pub replaced: Option<CommitId>,
+    /// The head, if at the last look it had green checks and no conflict.
+    #[serde(default)]
+    pub green: Option<CommitId>,
+    /// A person has asked for a new pull request, should the next look find this one closed.
+    #[serde(default)]
+    pub may_replace: bool,
     /// The last commit that somebody else pushed. Whatever sw pushes must hold it.
     pub kept: Option<CommitId>,
     pub changed_at: Moment,
@@ -170,6 +179,9 @@ impl Pull {
             due: 1,
             standing: Standing::Away,
             pushed: None,
+            replaced: None,
+            green: None,
+            may_replace: false,
             kept: None,
             changed_at: now,
             catch_up: None,

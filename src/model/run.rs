@@ -248,7 +248,8 @@ impl Agent {
 
     /// A node that only waits for its turn. The scheduler sees few of these, however many there are.
     pub fn is_dormant(&self) -> bool {
-        self.node.is_some() && self.state == TaskState::Pending && self.settled && self.progress.not_before.is_none()
+        let waits_for_more = self.progress.not_before.is_some() || self.progress.awaits_stack;
+        self.node.is_some() && self.state == TaskState::Pending && self.settled && !waits_for_more
     }
 
     pub fn clearance(&self) -> Clearance {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::elsewhere::Awaited;
 use super::ids::{AgentName, TaskId};
 use super::run::RunId;
 use super::time::Moment;
@@ -66,6 +67,7 @@ pub struct NewTask {
     pub body: String,
     pub parent: Option<TaskId>,
     pub after: Vec<TaskId>,
+    pub awaits: Vec<Awaited>,
 }
 
 /// A task that another waits for.

@@ -10,7 +10,21 @@ use super::ids::TaskId;
 #[serde(rename_all = "lowercase")]
 pub enum TrackerKind {
     Github,
+    Beads,
     Sd,
+}
+
+impl TrackerKind {
+    pub const ALL: [Self; 3] = [Self::Github, Self::Beads, Self::Sd];
+
+    /// What its issues are written with.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Github => "#",
+            Self::Beads => "bd:",
+            Self::Sd => "sd:",
+        }
+    }
 }
 
 /// The `tracker` section of the config.
@@ -29,7 +43,7 @@ impl Default for TrackerConfig {
     }
 }
 
-/// Written `#12` or `sd:app-2f9c`.
+/// Written `#12`, `bd:app-a3f` or `sd:app-2f9c`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct IssueId {
     pub tracker: TrackerKind,
@@ -38,17 +52,14 @@ pub struct IssueId {
 
 impl fmt::Display for IssueId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = match self.tracker {
-            TrackerKind::Github => "#",
-            TrackerKind::Sd => "sd:",
-        };
-        write!(f, "{prefix}{}", self.key)
+        write!(f, "{}{}", self.tracker.prefix(), self.key)
     }
 }
 
 /// An issue that sw has claimed for a task, and has yet to close or give back.
 #[derive(Clone, Debug)]
 pub struct Ticket {
+    /// For a workflow, its first node, which stands for the whole run.
     pub task: TaskId,
     pub issue: IssueId,
     /// Closing it, or giving it back, has been tried without success.

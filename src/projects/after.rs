@@ -47,7 +47,7 @@ pub fn require_no_cycle(project: &Project, waiter: TaskId, awaited: &[Awaited]) 
                 ));
             }
             if seen.insert((common_dir.clone(), task)) {
-                pending.extend(other.store.agent_if_slung(task)?.into_iter().flat_map(|agent| agent.orders.awaits));
+                pending.extend(other.store.awaited_by(task)?);
             }
         }
     }

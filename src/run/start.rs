@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::nodes::{self, NodeSource};
@@ -17,6 +17,7 @@ use crate::model::graph::{Graph, Node, OnFail, Place, Via};
 use crate::model::ids::{AgentName, Branch, CommitId, TaskId};
 use crate::model::run::{RunId, Terms};
 use crate::model::text::list;
+use crate::model::ticket::IssueId;
 use crate::project::{Project, caller, config, target};
 use crate::sys::git::Git;
 
@@ -39,6 +40,8 @@ pub struct Options {
     pub into: Option<Branch>,
     /// The landings that do not say go ahead without a person.
     pub lands_unasked: bool,
+    /// It is closed when all of the run has landed.
+    pub issue: Option<IssueId>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -94,6 +97,8 @@ pub(super) fn store(
     if lands {
         target::require_branch(project, &target)?;
     }
+    let adopted = with_items(&graph).filter_map(|node| node.landing()?.adopt);
+    crate::github::terms::require_adoptable(project, &config, &target, adopted)?;
     let head = if options.head.is_some() { options.head } else { Git::at(project.here()).resolve("HEAD")? };
     if head.is_none() && with_items(&graph).any(|node| matches!(node.place, Place::Lane(_))) {
         target::require_a_commit(project)?;
@@ -141,6 +146,9 @@ pub(super) fn store(
             tx.update(planner.task, |planner| planner.parent = Some(asker.task))?;
         }
         let (task, agent) = first.map(|node| (node.task, node.name)).unzip();
+        if let Some(issue) = &options.issue {
+            tx.add_ticket(task.context("the graph has no node to take the issue")?, issue)?;
+        }
         Ok(Started { run: run.id, task, agent, notes })
     })
 }

@@ -7,6 +7,7 @@ use crate::model::ids::TaskId;
 use crate::model::role::Access;
 use crate::model::scope::Scope;
 use crate::model::task::{Dependency, TaskState};
+use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::model::turn::Pause;
 
@@ -38,6 +39,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
         let files = claimed_files(agent);
         let rival = || files.as_ref().and_then(|(_, own)| claimed.iter().find(|(_, other)| other.overlaps(own)));
         if let Some(why) = waits_for(unmet).filter(|_| agent.progress.base.is_none()) {
+            agent.progress.awaits_stack = agent.node.is_some();
             agent.enter(TaskState::Pending, Some(why));
         } else if let Some(awaited) = agent.orders.awaits.first() {
             agent.enter(TaskState::Pending, Some(awaited.reason()));
@@ -60,7 +62,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             workers += usize::from(counts_as_worker(agent));
             claimed.extend(files);
             let reason = agent.reason.take().filter(|_| agent.progress.not_before.take().is_some());
-            agent.progress.not_before = None;
+            (agent.progress.not_before, agent.progress.awaits_stack) = (None, false);
             agent.enter(TaskState::Running, reason);
             agent.settled = true;
             admission.record_start(agent);
@@ -76,6 +78,11 @@ fn waits_for(unmet: &[Dependency]) -> Option<String> {
     Some(match (state.is_abandoned(), is_slung) {
         (true, _) => format!("waits for {task}, which ended as {state}; `sw sling {task}` takes that up again"),
         (false, false) => format!("waits for {task}, which has no agent"),
+        // One that is done is waited for only as the base of a stack.
+        (false, true) if *state == TaskState::Done => match Vec::from_iter(unmet.iter().map(|it| it.task)).as_slice() {
+            [_] => format!("waits for the pull request of {task} to be green"),
+            several => format!("waits for all but one of {} to merge", list(several)),
+        },
         (false, true) => format!("waits for {task}"),
     })
 }

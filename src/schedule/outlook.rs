@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Entry, Snapshot, nodes};
 use crate::model::ids::{AgentName, TaskId};
+use crate::model::run::Member;
 use crate::model::task::{Dependency, TaskState};
 
 /// Meant for a snapshot that leaves nothing to decide. The tasks `in_line` for a free slot need not be in it.
@@ -28,10 +29,9 @@ pub fn moving_tasks(state: &Snapshot, in_line: Vec<TaskId>) -> HashSet<TaskId> {
                 moving.contains(task)
                     || (run.is_some() && *its_state == TaskState::Pending && state.entries.iter().any(moves_its_run))
             };
-            let can_start = match &agent.node {
-                Some(node) => !entry.waits_for_parents && !nodes::is_used_up(state.runs[&node.run]),
-                None => agent.progress.base.is_some() || entry.unmet.iter().all(is_on_its_way),
-            };
+            let is_admitted = |node: &Member| !entry.waits_for_parents && !nodes::is_used_up(state.runs[&node.run]);
+            let can_start = agent.node.as_deref().is_none_or(is_admitted)
+                && (agent.progress.base.is_some() || entry.unmet.iter().all(is_on_its_way));
             can_start
                 && agent.orders.awaits.iter().all(|awaited| awaited.is_moving)
                 && agent.available_engine(needs_person).is_some()

@@ -167,6 +167,7 @@ impl Prepared {
         let name = take_name(project, tx, task, self.wishes.name.as_ref(), &self.orders.capability)?;
         let mut agent = Agent::new(task, name, tx.task(task)?.title, self.orders.clone());
         (agent.parent, agent.progress.attached) = (*parent, self.wishes.tmux);
+        agent.orders.awaits.extend(tx.awaited_by(task)?);
         tx.save(&agent)?;
         if former_group != *parent {
             [former_group, *parent].into_iter().try_for_each(|group| tx.refresh_group(group))?;

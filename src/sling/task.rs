@@ -62,6 +62,9 @@ pub fn resolve_all(store: &Store, references: &[String]) -> Result<Vec<TaskId>> 
 /// Stores a task that does not start until it is slung.
 pub fn add(project: &mut Project, task: NewTask) -> Result<TaskId> {
     require_no_cycle(&project.store, task.parent, &task.after)?;
+    task.parent
+        .iter()
+        .try_for_each(|parent| crate::projects::after::require_no_cycle(project, *parent, &task.awaits))?;
     project.create()?;
     project.store.write(|tx| tx.add_task(&task))
 }

@@ -3,6 +3,7 @@
 pub mod awaited;
 pub mod family;
 pub mod notify;
+mod stack;
 
 #[cfg(test)]
 mod run_simulation;
@@ -135,6 +136,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
             let may_start =
                 agent.node.is_some() && !agent.is_dormant() && (has_ended_turn || agent.state != TaskState::Running);
             let has_yet_to_begin = agent.node.is_none() && agent.progress.base.is_none();
+            let unmet = if has_yet_to_begin { store.unmet_dependencies(agent.task)? } else { Vec::new() };
             let children = if is_between_turns { store.children(agent.task)? } else { Vec::new() };
             let earlier_work =
                 if agent.is_ready_to_land() { store.unlanded_work_before(agent.task)? } else { Vec::new() };
@@ -143,7 +145,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
                 limits: *limits.entry(agent.orders.checkout.clone()).or_insert_with_key(&limits_of),
                 waits_for_parents: may_start && store.waits_for_parents(agent.task)?,
                 turn,
-                unmet: if has_yet_to_begin { store.unmet_dependencies(agent.task)? } else { Vec::new() },
+                unmet: if unmet.is_empty() { stack::unready_parents(store, &agent)? } else { unmet },
                 has_waking_mail: is_between_turns && store.has_waking_mail(&agent.name)?,
                 unfinished_children: children
                     .iter()

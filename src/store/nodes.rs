@@ -17,7 +17,7 @@ use crate::model::task::TaskState;
 use crate::model::text::list;
 use crate::model::turn::Interrupt;
 
-const IS_UNFINISHED: &str =
+pub(super) const IS_UNFINISHED: &str =
     "(state NOT IN ('done', 'landed', 'dropped') OR (state = 'done' AND progress ->> 'work' IS NOT NULL))";
 
 impl Store {

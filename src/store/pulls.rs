@@ -1,11 +1,19 @@
 //! The pull requests of tasks that have not landed.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use rusqlite::params;
 
+use super::nodes::IS_UNFINISHED;
 use super::{Store, Tx};
+use crate::model::agent::Agent;
+use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::pull::Pull;
+
+/// A dropped task's record is only kept for when the task is taken up again.
+const FOLLOWED: &str = "pulls CROSS JOIN tasks ON id = task WHERE NOT (state = 'dropped' AND record ->> 'has_ended')";
 
 impl Store {
     pub fn pull(&self, task: TaskId) -> Result<Option<Pull>> {
@@ -13,11 +21,37 @@ impl Store {
     }
 
     pub fn pulls(&self) -> Result<Vec<Pull>> {
-        self.values("SELECT record FROM pulls ORDER BY task", [])
+        self.values(&format!("SELECT record FROM {FOLLOWED} ORDER BY task"), [])
     }
 
     pub fn has_pulls(&self) -> Result<bool> {
-        self.value("SELECT EXISTS (SELECT 1 FROM pulls)", [])
+        self.value(&format!("SELECT EXISTS (SELECT 1 FROM {FOLLOWED})"), [])
+    }
+
+    /// A graph's landing has the pull request from the start of its run, before there is a record.
+    pub fn require_unfollowed(&self, number: u32) -> Result<()> {
+        let sql = format!(
+            "SELECT task FROM {FOLLOWED} AND record ->> 'number' = ?1
+             UNION SELECT id FROM tasks WHERE {IS_UNFINISHED} AND orders ->> '$.pull.adopt' = ?1"
+        );
+        self.row(&sql, [number], |row| row.get(0))?.map_or(Ok(()), |task: TaskId| {
+            Err(failure(
+                format!("#{number} belongs to {task} already"),
+                format!("`sw task show {task}` says how it stands"),
+            ))
+        })
+    }
+
+    /// Of the unlanded work before the task, that which none of the rest is built on.
+    pub fn open_parents(&self, task: TaskId) -> Result<Vec<Agent>> {
+        let (mut earlier, mut beneath) = (self.unlanded_work_before(task)?, HashSet::new());
+        for agent in earlier.iter().rev() {
+            if !beneath.contains(&agent.task) {
+                beneath.extend(self.unlanded_dependencies(agent.task)?);
+            }
+        }
+        earlier.retain(|agent| !beneath.contains(&agent.task));
+        Ok(earlier)
     }
 
     /// The finished tasks whose pull requests will get further unaided.

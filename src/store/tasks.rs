@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result};
 use rusqlite::{Row, params};
+use serde_json::json;
 
 use super::{Store, Tx};
+use crate::model::elsewhere::Awaited;
 use crate::model::failure::{failure, nearest};
 use crate::model::ids::{AgentName, TaskId};
 use crate::model::task::{Dependency, NewTask, Tally, Task, TaskState};
@@ -49,6 +51,12 @@ impl Store {
 
     pub fn task_body(&self, id: TaskId) -> Result<String> {
         self.value("SELECT body FROM tasks WHERE id = ?", [id])
+    }
+
+    /// What the task waits for in other repositories, whether or not it has been slung.
+    pub fn awaited_by(&self, id: TaskId) -> Result<Vec<Awaited>> {
+        let list: String = self.value("SELECT coalesce(orders ->> 'awaits', '[]') FROM tasks WHERE id = ?", [id])?;
+        Ok(serde_json::from_str(&list)?)
     }
 
     /// The task that an id, an agent's name, `RUN:ID` or a node's id stands for.
@@ -112,10 +120,12 @@ impl Store {
 
 impl Tx<'_> {
     pub fn add_task(&self, task: &NewTask) -> Result<TaskId> {
+        // Until the task is slung, these are all the orders that it has.
+        let orders = (!task.awaits.is_empty()).then(|| json!({"awaits": task.awaits}).to_string());
         let id = TaskId(self.insert(
-            "INSERT INTO tasks (title, body, parent, state, reason, created_at, updated_at)
-             VALUES (?1, ?2, ?3, 'pending', 'not slung yet', ?4, ?4)",
-            params![task.title, task.body, task.parent, Moment::now()],
+            "INSERT INTO tasks (title, body, parent, state, reason, created_at, updated_at, orders)
+             VALUES (?1, ?2, ?3, 'pending', 'not slung yet', ?4, ?4, ?5)",
+            params![task.title, task.body, task.parent, Moment::now(), orders],
         )?);
         self.add_edges(id, &task.after)?;
         self.refresh_group(task.parent)?;

@@ -64,11 +64,7 @@ impl Gh {
         quiet.set("GH_PROMPT_DISABLED", "1").set("GH_NO_UPDATE_NOTIFIER", "1").set("NO_COLOR", "1");
         quiet.remove("CLICOLOR_FORCE").remove("GH_FORCE_TTY");
         let api = Cmd::new("gh").args(["api", "--include", "--hostname", &self.host]);
-        let api = api.dir(&self.dir).envs(&quiet).timeout(TIME_LIMIT);
-        match &self.latch {
-            Some(latch) => api.cancel_on(latch),
-            None => api,
-        }
+        api.dir(&self.dir).envs(&quiet).timeout(TIME_LIMIT).cancel_on(self.latch.as_ref())
     }
 
     fn call(&self, command: Cmd) -> Result<String> {

@@ -111,8 +111,8 @@ impl Cmd {
     }
 
     /// Ends the command early once the latch is set.
-    pub fn cancel_on(self, latch: &Latch) -> Self {
-        Self { latch: Some(latch.clone()), ..self }
+    pub fn cancel_on<'a>(self, latch: impl Into<Option<&'a Latch>>) -> Self {
+        Self { latch: latch.into().cloned(), ..self }
     }
 
     fn label(&self) -> String {

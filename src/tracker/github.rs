@@ -121,8 +121,9 @@ impl Tracker for Issues {
         let id: String = part(answer["id"].clone(), "")?;
         let mut offered = Vec::new();
         for record in self.github.all::<Record>(&id, &listing, part(answer, "/issues")?)? {
-            if self.github.trusts(record.said.author.as_ref())? {
-                offered.extend(Some(self.issue(record)?).filter(|issue| issue.status == Status::Free));
+            // One that is assigned to the login is being worked on by hand, or in another clone.
+            if record.assignees.is_empty() && self.github.trusts(record.said.author.as_ref())? {
+                offered.push(self.issue(record)?);
             }
         }
         Ok(offered)

@@ -1,9 +1,12 @@
 //! Issue trackers: an issue is claimed when it is slung, and closed when its work has landed.
 
+mod beads;
 mod github;
+mod program;
 mod sd;
 pub mod take;
 
+use std::rc::Rc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +16,7 @@ use crate::model::config::Checkout;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
 use crate::model::task::TaskState;
+use crate::model::text::list;
 use crate::model::ticket::{Ticket, TrackerKind};
 use crate::project::{Project, config};
 use crate::sys::latch::Latch;
@@ -25,6 +29,17 @@ enum Status {
     /// Somebody is working on it, or it has been put aside.
     Taken,
     Closed,
+}
+
+impl Status {
+    /// As `bd` and `sd` write it.
+    fn named(status: &str) -> Self {
+        match status {
+            "open" => Self::Free,
+            "closed" => Self::Closed,
+            _ => Self::Taken,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,10 +62,11 @@ trait Tracker {
     fn close(&self, key: &str, why: &str) -> Result<()>;
 }
 
-fn open(project: &Project, checkout: &Checkout, kind: TrackerKind, latch: Option<&Latch>) -> Result<Box<dyn Tracker>> {
+fn open(project: &Project, checkout: &Checkout, kind: TrackerKind, latch: Option<&Latch>) -> Result<Rc<dyn Tracker>> {
     Ok(match kind {
-        TrackerKind::Github => Box::new(github::Issues::new(project, &config::load(checkout)?, latch)?),
-        TrackerKind::Sd => Box::new(sd::Sd::new(&checkout.path, latch)?),
+        TrackerKind::Github => Rc::new(github::Issues::new(project, &config::load(checkout)?, latch)?),
+        TrackerKind::Beads => Rc::new(beads::Beads::new(&checkout.path, latch)?),
+        TrackerKind::Sd => Rc::new(sd::Sd::new(&checkout.path, latch)?),
     })
 }
 
@@ -79,9 +95,14 @@ pub fn serve(project: &Project, latch: &Latch, calls: &Receiver<()>) -> Result<(
 fn conclude(project: &Project, latch: &Latch, ticket: Ticket) -> Result<()> {
     let (store, Ticket { task, issue, .. }) = (&project.store, &ticket);
     let agent = store.agent(*task)?;
-    let (has_landed, commit) =
-        (agent.state == TaskState::Landed, store.last_landed_of(*task)?.and_then(|it| it.commit));
-    let why = format!("Landed on {}{}.", agent.orders.target, commit.map(|id| format!(" as {id}")).unwrap_or_default());
+    let workers = store.ticket_workers(*task)?;
+    let has_landed = workers.iter().all(|worker| worker.state != TaskState::Dropped);
+    let mut commits = Vec::new();
+    for worker in &workers {
+        commits.extend(store.last_landed_of(worker.task)?.and_then(|landing| landing.commit));
+    }
+    let as_commits = if commits.is_empty() { String::new() } else { format!(" as {}", list(&commits)) };
+    let why = format!("Landed on {}{as_commits}.", agent.orders.target);
     let outcome = open(project, &agent.orders.checkout, issue.tracker, Some(latch))
         .and_then(|tracker| if has_landed { tracker.close(&issue.key, &why) } else { tracker.release(&issue.key) });
     let deed = if has_landed { "closed" } else { "given back" };

@@ -1,6 +1,7 @@
 //! Slings issues and waiting tasks, in the order of their dependencies.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::task::{Task, TaskState};
-use crate::model::ticket::{IssueId, Ticket, TrackerKind};
+use crate::model::ticket::{IssueId, TrackerKind};
 use crate::project::{Project, caller, config};
 use crate::sling::{self, Slung, Subject, Wishes, task};
 use crate::store::Store;
@@ -22,17 +23,18 @@ pub fn issue_named(project: &Project, word: &str) -> Result<Option<IssueId>> {
         return Ok(None);
     }
     let id = |tracker, key: &str| Some(IssueId { tracker, key: key.to_owned() });
-    let prefixes = [("#", TrackerKind::Github), ("gh:", TrackerKind::Github), ("sd:", TrackerKind::Sd)];
-    if let Some(named) = prefixes.into_iter().find_map(|(prefix, tracker)| id(tracker, word.strip_prefix(prefix)?)) {
+    let prefixes = TrackerKind::ALL.map(|tracker| (tracker.prefix(), tracker));
+    let mut prefixes = prefixes.into_iter().chain([("gh:", TrackerKind::Github)]);
+    if let Some(named) = prefixes.find_map(|(prefix, tracker)| id(tracker, word.strip_prefix(prefix)?)) {
         return Ok(Some(named));
     }
-    let config = config::load(&project.checkout()?)?;
+    let checkout = project.checkout()?;
+    let config = config::load(&checkout)?;
     let Some((repository, number)) = word.split_once("/issues/") else {
-        return Ok(config
-            .tracker
-            .kind
-            .filter(|_| word.parse::<TaskId>().is_err())
-            .and_then(|tracker| id(tracker, word)));
+        let folders = [(".beads", TrackerKind::Beads), (".seeds", TrackerKind::Sd)];
+        let in_use = folders.into_iter().find(|(folder, _)| word.contains('-') && checkout.path.join(folder).is_dir());
+        let tracker = config.tracker.kind.or(in_use.map(|(_, tracker)| tracker));
+        return Ok(tracker.filter(|_| word.parse::<TaskId>().is_err()).and_then(|tracker| id(tracker, word)));
     };
     let own = Address::find(&project.git(), &config.pr)?;
     if Address::parse(repository).is_none_or(|named| !named.to_string().eq_ignore_ascii_case(&own.to_string())) {
@@ -50,26 +52,70 @@ fn require_free_hand(wishes: &Wishes) -> Result<()> {
     Ok(())
 }
 
-pub fn one(project: &mut Project, id: &IssueId, spec: Option<&str>, wishes: &Wishes) -> Result<Slung> {
-    require_free_hand(wishes)?;
-    let tracker = super::open(project, &project.checkout()?, id.tracker, None)?;
-    let mut issue = tracker.show(&id.key)?;
-    // A tracker may know an issue by a shorter name too.
-    let id = IssueId { key: issue.key.clone(), ..id.clone() };
-    require_unslung(&project.store, &id)?;
-    match issue.status {
-        Status::Free => {}
-        Status::Taken => {
-            return Err(failure(format!("{id} is claimed or put aside"), "set it free in the tracker first"));
+/// An issue that is free to be taken.
+pub struct Offer {
+    tracker: Rc<dyn Tracker>,
+    pub id: IssueId,
+    pub subject: Subject,
+    /// The tasks of its blockers.
+    pub after: Vec<TaskId>,
+}
+
+impl Offer {
+    pub fn find(project: &Project, id: IssueId, spec: Option<&str>, wishes: &Wishes) -> Result<Self> {
+        require_free_hand(wishes)?;
+        let tracker = super::open(project, &project.checkout()?, id.tracker, None)?;
+        let mut issue = tracker.show(&id.key)?;
+        // `bd` takes any part of an id, and so would find an issue for a mistyped name.
+        if issue.key != id.key {
+            let found = IssueId { key: issue.key, ..id.clone() };
+            return Err(failure(format!("there is no issue {id}"), format!("did you mean `{found}`?")));
         }
-        Status::Closed => return Err(failure(format!("{id} is closed"), "reopen it in the tracker first")),
+        project.store.require_unslung(&id)?;
+        match issue.status {
+            Status::Free => {}
+            Status::Taken => {
+                return Err(failure(format!("{id} is claimed or put aside"), "set it free in the tracker first"));
+            }
+            Status::Closed => return Err(failure(format!("{id} is closed"), "reopen it in the tracker first")),
+        }
+        let after = tasks_before(&project.store, id.tracker, &issue)?.map_err(|blocker| {
+            let hint = "finish that first; or sling it without a workflow, and this one is then stacked on it";
+            failure(format!("{id} is blocked by {blocker}"), hint)
+        })?;
+        issue.body.extend(spec.into_iter().flat_map(|spec| ["\n\n", spec]));
+        Self::new(tracker, id, &issue, after)
     }
-    let after = tasks_before(&project.store, id.tracker, &issue)?.map_err(|blocker| {
-        failure(format!("{id} is blocked by {blocker}"), "sling that first, and this one is then stacked on it")
-    })?;
-    issue.body.extend(spec.into_iter().flat_map(|spec| ["\n\n", spec]));
-    wishes.name.iter().try_for_each(|name| sling::require_free_name(project, name))?;
-    take(project, tracker.as_ref(), &id, &issue, after, wishes)
+
+    fn new(tracker: Rc<dyn Tracker>, id: IssueId, issue: &Issue, after: Vec<TaskId>) -> Result<Self> {
+        let body = issue.body.trim();
+        let body = format!("{body}\n\nThis is the issue {id}. Leave it open: sw closes it when the work has landed.");
+        let subject = Subject::New(task::from_text(&issue.title, Some(body.trim_start()))?);
+        Ok(Self { tracker, id, subject, after })
+    }
+
+    pub fn sling(&self, project: &mut Project, wishes: &Wishes) -> Result<Slung> {
+        wishes.name.iter().try_for_each(|name| sling::require_free_name(project, name))?;
+        let after = [&self.after[..], &wishes.after].concat();
+        let prepared = sling::prepare(project, Wishes { after, ..wishes.clone() })?;
+        project.create()?;
+        self.claim_for(project, |project| {
+            project.store.write(|tx| {
+                let slung = prepared.commit(project, tx, &self.subject)?;
+                tx.add_ticket(slung.task, &self.id).map(|()| slung)
+            })
+        })
+    }
+
+    /// `start` stores the work with its ticket. The claim comes first, so that no agent has an issue that looks free.
+    pub fn claim_for<T>(&self, project: &mut Project, start: impl FnOnce(&mut Project) -> Result<T>) -> Result<T> {
+        self.tracker.claim(&self.id.key)?;
+        let started = start(project);
+        if started.is_err() && project.store.task_for(&self.id)?.is_none() {
+            self.tracker.release(&self.id.key)?;
+        }
+        started
+    }
 }
 
 /// Slings all that is unblocked, and all that is blocked only by what has been slung. `slung` keeps what was slung
@@ -90,7 +136,7 @@ pub fn ready(project: &mut Project, wishes: &Wishes, slung: &mut Vec<Slung>) -> 
             let id = IssueId { tracker: kind, key: issue.key.clone() };
             match tasks_before(&project.store, kind, &issue)? {
                 _ if project.store.task_for(&id)?.is_some() => {}
-                Ok(after) => slung.push(take(project, tracker.as_ref(), &id, &issue, after, wishes)?),
+                Ok(after) => slung.push(Offer::new(tracker.clone(), id, &issue, after)?.sling(project, wishes)?),
                 Err(_) => blocked.push(issue),
             }
         }
@@ -114,43 +160,14 @@ fn waiting_tasks(tasks: &[Task]) -> Vec<TaskId> {
     tasks.iter().filter(is_waiting).map(|task| task.id).filter(|id| !is_stuck[id] && !groups.contains(id)).collect()
 }
 
-/// The tasks of the issue's blockers, or else a blocker that has none.
+/// The tasks of the issue's blockers, or else a blocker that has none. A workflow has no one task to build on.
 fn tasks_before(store: &Store, tracker: TrackerKind, issue: &Issue) -> Result<Result<Vec<TaskId>, IssueId>> {
-    let blockers = issue.blockers.iter().map(|key| IssueId { tracker, key: key.clone() });
-    let tasks: Vec<_> = blockers.map(|id| Ok(store.task_for(&id)?.ok_or(id))).collect::<Result<_>>()?;
-    Ok(tasks.into_iter().collect())
-}
-
-fn require_unslung(store: &Store, id: &IssueId) -> Result<()> {
-    store.task_for(id)?.map_or(Ok(()), |task| {
-        Err(failure(
-            format!("{id} has been slung already, as {task}"),
-            format!("`sw task show {task}` says how it stands"),
-        ))
-    })
-}
-
-/// The claim comes after the checks and before the task, so that no agent works on an issue that looks free.
-fn take(
-    project: &mut Project,
-    tracker: &dyn Tracker,
-    id: &IssueId,
-    issue: &Issue,
-    after: Vec<TaskId>,
-    wishes: &Wishes,
-) -> Result<Slung> {
-    let body = format!("{}\n\nThis is the issue {id}. sw closes it when the work has landed.", issue.body.trim());
-    let subject = Subject::New(task::from_text(&issue.title, Some(body.trim_start()))?);
-    let prepared = sling::prepare(project, Wishes { after: [after, wishes.after.clone()].concat(), ..wishes.clone() })?;
-    project.create()?;
-    tracker.claim(&id.key)?;
-    let stored = project.store.write(|tx| {
-        require_unslung(tx, id)?;
-        let slung = prepared.commit(project, tx, &subject)?;
-        tx.save_ticket(&Ticket { task: slung.task, issue: id.clone(), has_failed: false }).map(|()| slung)
-    });
-    if stored.is_err() && project.store.task_for(id)?.is_none() {
-        tracker.release(&id.key)?;
+    let mut tasks = Vec::new();
+    for id in issue.blockers.iter().map(|key| IssueId { tracker, key: key.clone() }) {
+        match store.task_for(&id)? {
+            Some(task) if store.run_of(task)?.is_none() => tasks.push(task),
+            _ => return Ok(Err(id)),
+        }
     }
-    stored
+    Ok(Ok(tasks))
 }

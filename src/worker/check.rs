@@ -48,6 +48,12 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
         if owes_changes && agent.progress.claim != Some(Claim::Done { no_changes: true }) {
             return rejected("Nothing was changed. Do the task; or, if it needs no change, say why with `sw done --no-changes --summary TEXT`.".to_owned());
         }
+        if let Some(url) = shift.project.store.pull(agent.task)?.and_then(|pull| pull.url) {
+            // Checking it again would change nothing, so the agent gets a turn when the task is taken up.
+            shift.update(|agent| agent.progress.next = None)?;
+            let why = format!("its agent has taken back all its changes; close {url}, which still has them");
+            return Ok(Outcome::Failed { why });
+        }
         return Ok(Outcome::Passed { work: None });
     }
     if files.iter().any(|path| shift.worktree.path.join(path).is_dir()) {

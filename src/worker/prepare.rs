@@ -81,7 +81,7 @@ fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
     }
     let start = starting_point(shift, agent)?;
     start_branch_at(shift, agent, &start)?;
-    Ok(start)
+    crate::forge::start::base(shift.project, shift.config, agent, start, shift.latch)
 }
 
 /// A task that is taken up after it landed has a branch already, on which a person may have committed since.
@@ -116,7 +116,7 @@ fn look_afresh(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 /// The target, merged with the dependencies that have not landed.
 pub fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
     let git = shift.project.git();
-    let on_remote = crate::forge::requests::starting_point(shift.project, shift.config, agent, shift.latch)?;
+    let on_remote = crate::forge::start::starting_point(shift.project, shift.config, agent, shift.latch)?;
     let mut start = on_remote.map_or_else(|| git.tip(&agent.orders.target), Ok)?;
     for earlier in shift.project.store.unlanded_work_before(agent.task)? {
         let Some(work) = &earlier.progress.work else { continue };

@@ -56,9 +56,13 @@ fn a_stack_of_three_goes_through_a_red_check_a_review_and_squash_merges_with_cra
     crash_during(&world, &github, "createPullRequest", || drop(world.sling("ada", first, &[])));
     world.until("the red check reaches ada", || world.turns("ada") == 2);
     assert_eq!(github.pull(1)["isDraft"], true);
+    github.order("set", json!({"checks": "pending"}));
     world.mark("stacked");
     world.sling("bob", second, &["--after", "ada"]);
     world.sling("cy", "test -e two; echo 3 > three", &["--after", "bob"]);
+    until_reason(&world, "ada", "waits for its checks");
+    world.expect("bob", "pending", "waits for the pull request of t-1 to be green");
+    github.order("set", json!({"checks": "file"}));
     world.wait(0);
     let log = world.input("ada", 2);
     assert!(log.contains("the table is missing") && !log.contains("Cleaning up"), "{log}");
@@ -198,6 +202,72 @@ fn an_adopted_pull_request_is_mended_on_its_own_branch() {
     world.sw(["pr", "list"]).ok().says("acme/app/pull/1");
     world.sw(["merge", "ada"]).ok();
     assert_eq!(on_remote(&world, "ls-tree --name-only trunk"), "README.md\none");
+}
+
+#[test]
+fn a_graph_adopts_a_pull_request_and_keeps_its_commits_though_its_agent_adds_none() {
+    let (world, github) = on_github("");
+    world.config("pr: {poll: 150ms, settle: 1ms}\nmerge: {reimplement: true}\n");
+    on_remote(&world, "branch feature trunk && git branch other trunk && git branch release trunk");
+    let theirs = push_as_other(&world, "feature", "echo theirs > README.md");
+    github.order("open", json!({"headRefName": "feature", "baseRefName": "trunk", "title": "Reword"}));
+    github.order("open", json!({"headRefName": "other", "baseRefName": "release"}));
+    let run = |number: u32| {
+        let graph = format!("nodes: [{{id: look, capability: builder, prompt: Look, land: {{adopt: {number}}}}}]");
+        world.write("../graph.yaml", &graph).sw(["run", "../graph.yaml", "--detach"])
+    };
+    world.script("any", "case $SW_AGENT in look*) grep theirs README.md; sw done --no-changes;; *) sw fail no;; esac");
+    run(2).fails("#2 goes into release, and this run lands on trunk");
+    run(1).ok();
+    run(1).fails("#1 belongs to t-1 already");
+    world.wait(0);
+    world.expect("r-1:look", "done", "#1 is ready");
+
+    push_as_other(&world, "trunk", "echo trunk > README.md");
+    world.until_state("look-1", "needs_you");
+    assert!(!world.log().contains("reimplement"), "{}", world.log());
+    world.write(format!("{}/README.md", world.sw(["path", "look-1"]).text()), "both\n");
+    world.sw(["merge", "look-1"]).ok();
+    world.wait(0);
+    assert_eq!(on_remote(&world, "rev-parse feature~"), theirs);
+    world.sw(["approve", "r-1:look"]).ok();
+    world.wait(0);
+    assert_eq!(on_remote(&world, "show trunk:README.md"), "both");
+    assert_eq!(github.requests("createPullRequest").len(), 0);
+}
+
+#[test]
+fn a_task_that_is_done_again_after_a_conflict_keeps_its_pull_request() {
+    let (world, github) = on_github("");
+    world.config("pr: {enabled: true, poll: 150ms, settle: 1ms}\nmerge: {reimplement: true}\n");
+    world.script("any", "case $SW_AGENT in merger*) sw fail no;; *) echo again >> README.md;; esac");
+    world.sling("ada", "echo ada > README.md; touch first-try", &[]);
+    world.wait(0);
+    push_as_other(&world, "trunk", "echo trunk > README.md");
+    world.until("it has been done again", || on_remote(&world, "show sw/ada:README.md") == "trunk\nagain");
+    world.wait(0);
+    assert_eq!(on_remote(&world, "log --format=%s --name-only trunk..sw/ada"), "the task of ada\n\nREADME.md");
+    world.sw(["merge", "ada"]).ok().says("pull/1");
+    assert_eq!(github.requests("createPullRequest").len(), 1);
+}
+
+#[test]
+fn a_node_with_two_open_parents_waits_for_one_to_merge_and_lets_later_nodes_go_first() {
+    let (world, github) = on_github("");
+    let graph = "concurrency: 1
+nodes:
+  - {id: one, capability: builder, land: true, prompt: First}
+  - {id: two, capability: builder, land: true, prompt: Second}
+  - {id: both, capability: builder, land: true, stack: true, depends_on: [one, two], prompt: Third}
+  - {id: later, type: command, stack: true, depends_on: [two], run: 'true'}\n";
+    world.script("any", "echo 1 > $SW_TASK").write("../graph.yaml", graph).sw(["run", "../graph.yaml"]).exits(3);
+    world.expect("r-1:both", "pending", "waits for all but one of t-1, t-2 to merge");
+    world.expect("r-1:later", "done", "");
+    world.sw(["merge", "r-1:one"]).ok();
+    world.wait(0);
+    world.sw(["merge", "--all"]).ok();
+    assert_eq!(on_remote(&world, "ls-tree --name-only trunk"), "README.md\nt-1\nt-2\nt-3");
+    assert_eq!(github.requests("createPullRequest").len(), 3);
 }
 
 #[test]

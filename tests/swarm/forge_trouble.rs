@@ -75,8 +75,12 @@ fn a_refused_push_a_protected_base_and_a_closed_pull_request_each_need_a_person(
     world.sw(["pr", "retry", "ada"]).ok();
     world.wait(3);
     world.expect("ada", "needs_you", "sw/ada is protected");
+    world.sh("git config remote.origin.uploadpack 'touch \"$WORLD/polled\"; git-upload-pack'").ok();
+    world.sw(["mail", "wait", "--timeout", "0.5"]);
+    assert!(!world.root.join("polled").exists(), "nothing is open, so the remote is left alone");
     world.sh("rm ../origin.git/hooks/pre-receive; sw pr retry ada").ok();
     world.wait(0);
+    assert!(world.root.join("polled").exists());
 
     github.order("edit", json!({"number": 1, "state": "CLOSED"}));
     until_reason(&world, "ada", "#1 was closed without merging");
@@ -109,4 +113,29 @@ fn work_that_a_merge_has_missed_gets_a_pull_request_of_its_own() {
     world.expect("ada", "done", "#2 is ready");
     world.sw(["merge", "ada"]).ok();
     assert_eq!(on_remote(&world, "show trunk:one"), "2");
+}
+
+#[test]
+fn neither_a_drop_nor_a_merge_that_sw_did_not_see_leads_to_a_second_pull_request() {
+    let (world, github) = on_github("");
+    world.sling("ada", "case $TURN in 2) rm one; sw done --no-changes;; *) echo $TURN > one;; esac", &[]);
+    world.wait(0);
+    world.sw(["nudge", "ada", "is this needed?"]).ok();
+    world.wait(1);
+    world.expect("ada", "failed", "has taken back all its changes");
+    world.sw(["drop", "ada"]).ok();
+    world.until("it is let go", || world.log().contains("is left open"));
+    world.sw(["pr", "list"]).ok().says("follows no pull request");
+    world.sw(["sling", "ada"]).ok();
+    world.wait(0);
+    world.expect("ada", "done", "#1 is ready");
+
+    github.order("edit", json!({"number": 1, "state": "CLOSED"}));
+    until_reason(&world, "ada", "closed without merging");
+    github.order("edit", json!({"number": 1, "state": "OPEN"}));
+    github.order("squash", json!({"number": 1}));
+    world.sw(["pr", "retry", "ada"]).ok();
+    world.wait(0);
+    world.expect("ada", "landed", "pull/1");
+    assert_eq!(on_remote(&world, "show trunk:one"), "3");
 }

@@ -52,7 +52,9 @@ fn a_change_across_two_repositories_lands_in_dependency_order() {
     pair.api(&["sling", "add the endpoint", "--name", "server"]).ok();
     world.sw(["sling", "use it now", "--after", "apy:server"]).fails("did you mean `api`?");
     world.sw(["sling", "use it now", "--after", "api:nobody"]).fails("no task or agent named `nobody`");
-    world.sling("client", r#"git -C "$WORLD/api" show trunk:endpoint > uses"#, &["--after", "api:server", "--land"]);
+    world.sw(["task", "add", "the task of client", "--after", "api:server"]).ok();
+    world.script("client", r#"git -C "$WORLD/api" show trunk:endpoint > uses"#);
+    world.sw(["sling", "t-1", "--name", "client", "--land"]).ok();
     world.sw(["wait", "--timeout", "0.2"]).exits(124);
     world.mark("go");
     world.wait(3);

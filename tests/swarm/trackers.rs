@@ -1,9 +1,9 @@
-//! Slinging issues: from the real `sd`, from GitHub through the real `gh`, and from the built-in list.
+//! Slinging issues: from the real `bd` and `sd`, from GitHub through the real `gh`, and from the built-in list.
 
 use serde_json::{Value, json};
 
-use crate::support::World;
 use crate::support::github::{self, GitHub};
+use crate::support::{World, beads};
 
 const WRITE_A_FILE: &str = "echo $SW_TASK > $SW_TASK";
 
@@ -79,6 +79,67 @@ fn ready_takes_what_is_unblocked_with_what_waits_only_for_that() {
 }
 
 #[test]
+fn beads_are_claimed_taken_in_dependency_order_and_closed_only_when_they_land() {
+    let mut world = World::new();
+    let _database = beads::Database::join(&mut world);
+    let script = "set -e; new() { id=$1; shift; bd create $id --id app-$id --silent \"$@\"; }
+        new named --description '$(touch pwned)' --acceptance 'It says hello.'
+        new first; new second --deps app-first --priority 0; new theirs --assignee other; new stuck --deps app-theirs
+        new later --defer +3d --deps app-first; new fallback --deps conditional-blocks:app-first
+        new heading --type epic; new sequel --type epic --deps app-heading; bd create part --silent --parent app-sequel";
+    world.script("any", WRITE_A_FILE).sh(script).ok();
+    let show = |id: &str| world.sh(&format!("bd show app-{id} --json")).json()[0].take();
+    world.sw(["sling", "bd:--help"]).fails("bd: no issues found");
+    world.sw(["sling", "bd:app-sequel.1"]).fails("is blocked by bd:app-heading");
+    world.sw(["sling", "bd:name"]).fails("did you mean `bd:app-named`?");
+    world.sw(["sling", "bd:app-theirs"]).fails("is claimed");
+    world.sw(["sling", "app-named", "--name", "ada"]).ok();
+    world.wait(0);
+    assert!(["$(touch pwned)", "It says hello."].iter().all(|text| world.input("ada", 1).contains(text)));
+    assert_eq!(["status", "assignee"].map(|field| show("named")[field].take()), ["in_progress", "Test"]);
+
+    let slung = world.config("tracker: {kind: beads}\n").sw(["sling", "--ready", "--json"]).json();
+    assert_eq!(titles(&slung, &world), ["first", "second"]);
+    assert_eq!(world.task("t-3")["after"], json!(["t-2"]));
+    world.wait(0);
+    world.sw(["drop", "ada"]).ok();
+    world.sw(["merge", "--all"]).ok();
+    world.wait(0);
+    assert_eq!(["named", "first", "second"].map(|id| show(id)["status"].take()), ["open", "closed", "closed"]);
+    assert_eq!(show("named")["assignee"], Value::Null);
+    assert_eq!(show("second")["close_reason"], format!("Landed on trunk as {}.", world.git(["rev-parse", "trunk"])));
+}
+
+#[test]
+fn an_issue_that_goes_through_a_workflow_is_closed_when_all_of_the_run_has_landed() {
+    let world = with_sd();
+    let graph = "inputs: [task]
+nodes:
+  - {id: one, capability: builder, land: true, prompt: '{{ inputs.task }}'}
+  - {id: two, capability: builder, land: true, depends_on: [one], prompt: More}\n";
+    world.write(".sw/graphs/halves.yaml", graph);
+    let [id, next] =
+        ["'Add a flag' --description Verbose", "next"].map(|title| create(&world, &format!("--title {title}")));
+    world.sh(&format!("sd dep add {next} {id}")).ok();
+    world.sw(["sling", &id, "--workflow", "nothing"]).fails("nothing");
+    world.sw(["sling", &id, "--workflow", "halves"]).ok();
+    world.sw(["sling", &id, "--workflow", "halves"]).fails("has been slung already");
+    world.sw(["sling", &next]).fails("is blocked by");
+    world.sw(["wait", "r-1:one"]).ok();
+    assert!(world.input("one-1", 1).contains("Add a flag\n\nVerbose"));
+    world.sw(["merge", "r-1:one"]).ok();
+    world.wait(0);
+    assert_eq!(show(&world, &id)["status"], "in_progress");
+    world.sw(["merge", "r-1:two"]).ok();
+    world.wait(0);
+    assert!(show(&world, &id)["closeReason"].as_str().unwrap().contains(&world.git(["rev-parse", "trunk"])));
+
+    world.config("workflow: halves\n").sw(["sling", &next]).ok().says("r-2");
+    world.sw(["drop", "r-2"]).ok();
+    world.until("the issue is given back", || show(&world, &next)["status"] == "open");
+}
+
+#[test]
 fn ready_needs_no_tracker_and_leaves_groups_and_what_is_behind_a_dropped_task() {
     let world = World::new();
     world.script("any", &format!("test $SW_TASK != t-3 || test -e t-2; {WRITE_A_FILE}"));
@@ -108,6 +169,7 @@ fn a_github_issue_is_assigned_and_is_closed_when_its_pull_request_has_merged() {
         json!({"title": "taken", "by": "me", "label": "sw", "assigned": ["writer"]}),
         json!({"title": "first", "by": "writer", "label": "sw"}),
         json!({"title": "unlabelled", "by": "me"}),
+        json!({"title": "in hand", "by": "me", "label": "sw", "assigned": ["me"]}),
     ] {
         github.order("issue", issue);
     }

@@ -76,6 +76,8 @@ fn situation(mut dice: Dice) -> (Situation, Moment) {
     let pull = Pull {
         number: report.as_ref().map(|_| 1),
         pushed: Some(dice.commit()),
+        replaced: dice.often().then(|| dice.commit()),
+        may_replace: dice.rarely(),
         catch_up: dice.rarely().then_some(CatchUp {
             landing: LandingId(1),
             tip,
@@ -142,9 +144,13 @@ fn check(situation: &Situation, step: &Step, is_settled: bool) -> bool {
         }
         Step::Land(_) => {
             work.base.as_ref().is_ok_and(|base| base.branch == *target && base.relation == Relation::Contained)
-                || of_report(&|report| report.state == State::Merged && report.base == *target)
+                || of_report(&|report| {
+                    let missed_the_push = !work.is_merged && pull.replaced.as_ref() == Some(&report.head);
+                    report.state == State::Merged && report.base == *target && !missed_the_push
+                })
         }
         Step::Renew => of_report(&|report| report.state == State::Merged),
+        Step::Replace => pull.may_replace && of_report(&|report| report.state == State::Closed),
         Step::End(_) => of_report(&|report| report.state != State::Open),
         _ => true,
     }
@@ -152,10 +158,10 @@ fn check(situation: &Situation, step: &Step, is_settled: bool) -> bool {
 
 #[test]
 fn no_step_overwrites_repeats_or_merges_what_it_should_not_and_every_step_is_reached() {
-    const KINDS_OF_STEP: usize = 19;
+    const KINDS_OF_STEP: usize = 20;
     let mut runner = TestRunner::new(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() });
     let (config, mut reached) = (PullConfig::default(), HashSet::new());
-    let rolls = prop::collection::vec(any::<u8>(), 64);
+    let rolls = prop::collection::vec(any::<u8>(), 72);
     for _ in 0..20_000 {
         let (situation, now) = situation(Dice(rolls.new_tree(&mut runner).unwrap().current().into_iter()));
         let step = decide(&situation, &config, now);
