@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::{Global, ontology, panel};
 use crate::model::ids::TurnId;
 use crate::sys::lock::Lock;
-use crate::sys::{process, stdio};
+use crate::sys::{process, sandbox, stdio};
 use crate::worker::runner;
 use crate::{control, coordinator, guard};
 
@@ -32,6 +32,9 @@ pub enum Command {
     Ontology(ontology::Step),
     /// Become a command, inside the turn's sandbox
     Confine {
+        /// The sandbox, as JSON, in place of the turn's
+        #[arg(long)]
+        within: Option<String>,
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
@@ -54,7 +57,10 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
         }
         Command::Panel(step) => panel::step(global, step),
         Command::Ontology(step) => ontology::step(global, step),
-        Command::Confine { command } => Err(guard::exec_confined(&command)),
+        Command::Confine { within: None, command } => Err(guard::exec_confined(&command)),
+        Command::Confine { within: Some(json), command } => {
+            Err(sandbox::exec_confined(&serde_json::from_str(&json)?, &command))
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::rules::{Action, Policy};
 use crate::model::agent::Agent;
-use crate::model::config::Config;
+use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;
 use crate::model::ids::TaskId;
 use crate::model::text::one_line;
@@ -48,30 +48,12 @@ impl Fence {
         worktree: &Path,
         adapter: &dyn Adapter,
     ) -> Result<Self> {
-        let home = std::env::home_dir().context("there is no home folder")?;
-        let checkout = &agent.orders.checkout.path;
-        let granted = config.sandbox.write.iter().map(|path| match path.strip_prefix("~") {
-            Ok(rest) => home.join(rest),
-            Err(_) => checkout.join(path),
-        });
-        let mut writable = sandbox::default_writable(&home);
-        writable.extend(granted);
-        let mut protected = vec![project.home()?.to_owned(), checkout.clone()];
-        protected.extend(
-            project
-                .worktree_folders()
-                .into_iter()
-                .filter(|folder| !folder.starts_with(&protected[0]))
-                .collect::<Vec<_>>(),
-        );
+        let home = home()?;
         let writes = agent.orders.access.writes();
-        // A graph's node with no lane works in the user's checkout.
-        protected.retain(|folder| folder != project.common_dir() && !(writes && folder == worktree));
-
-        let mut confinement = Confinement { writable: writable.clone(), protected: protected.clone() };
-        // Git breaks with less than all of its common dir, which also holds the store.
-        confinement.writable.push(project.common_dir().to_owned());
-        confinement.writable.extend(writes.then(|| worktree.to_owned()));
+        let own = writes.then_some(worktree);
+        let outside = surroundings(project, config, &agent.orders.checkout, own)?;
+        let Confinement { writable, mut protected } = outside.clone();
+        let mut confinement = opened(outside, project, own);
         if adapter.features().confinement == Confine::Whole {
             for folder in adapter.state_paths(&home) {
                 // The sandbox can allow only what exists.
@@ -115,6 +97,49 @@ impl Fence {
         let path = std::env::var_os(FENCE_VARIABLE).context("this command is for a worker's own processes")?;
         Ok(serde_json::from_str(&files::read_text(Path::new(&path))?)?)
     }
+}
+
+fn home() -> Result<PathBuf> {
+    std::env::home_dir().context("there is no home folder")
+}
+
+/// What may and may not be written outside the git folder and `own`, the worktree that may be changed.
+fn surroundings(project: &Project, config: &Config, checkout: &Checkout, own: Option<&Path>) -> Result<Confinement> {
+    let (home, pool) = (home()?, project.home()?);
+    let mut writable = sandbox::default_writable(&home);
+    writable.extend(config.sandbox.write.iter().map(|path| match path.strip_prefix("~") {
+        Ok(rest) => home.join(rest),
+        Err(_) => checkout.path.join(path),
+    }));
+    let mut protected = vec![pool.to_owned(), checkout.path.clone()];
+    protected.extend(project.worktree_folders().into_iter().filter(|folder| !folder.starts_with(pool)));
+    // A graph's node with no lane works in the user's checkout.
+    protected.retain(|folder| folder != project.common_dir() && own != Some(folder));
+    Ok(Confinement { writable, protected })
+}
+
+/// Git breaks with less than all of its common dir, which also holds the store.
+fn opened(mut surroundings: Confinement, project: &Project, own: Option<&Path>) -> Confinement {
+    surroundings.writable.extend([project.common_dir()].into_iter().chain(own).map(Path::to_owned));
+    surroundings
+}
+
+/// The words that put a gate in a builder's sandbox, since it runs what an agent wrote. `None` if that is turned off.
+pub fn gate_launcher(
+    project: &Project,
+    config: &Config,
+    checkout: &Checkout,
+    worktree: &Path,
+) -> Result<Option<Vec<OsString>>> {
+    if !(config.sandbox.enabled && config.sandbox.gates && sandbox::support().is_available()) {
+        return Ok(None);
+    }
+    if let Err(error) = sandbox::create_caches(&home()?) {
+        tracing::warn!("{error:#}");
+    }
+    let confinement = opened(surroundings(project, config, checkout, Some(worktree))?, project, Some(worktree));
+    let words = ["internal", "confine", "--within", &serde_json::to_string(&confinement)?, "--"].map(OsString::from);
+    Ok(Some([project.program()?.into()].into_iter().chain(words).collect()))
 }
 
 /// The hook that runs before a tool call.

@@ -269,13 +269,15 @@ impl TryFrom<f64> for Cap {
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
     pub enabled: bool,
-    /// More folders that workers may write.
+    /// Whether the gates run in it too.
+    pub gates: bool,
+    /// More folders that workers and gates may write.
     pub write: Vec<PathBuf>,
 }
 
 impl Default for SandboxConfig {
     fn default() -> Self {
-        Self { enabled: true, write: Vec::new() }
+        Self { enabled: true, gates: true, write: Vec::new() }
     }
 }
 

@@ -127,6 +127,23 @@ fn any_program_is_confined_until_a_folder_is_granted_or_the_sandbox_is_off() {
 }
 
 #[test]
+fn a_gate_confines_the_test_that_an_agent_wrote_unless_gates_are_freed() {
+    let world = World::new();
+    let careless = r#"echo 'touch built; echo x > "$WORLD/my.app/README.md"; test -e built' > test.sh"#;
+    world.config("gates: [sh test.sh]").sling("ada", careless, &["--land"]);
+    world.wait(0);
+    world.expect("ada", "landed", "");
+    assert_eq!(world.read("README.md"), "A project.\n");
+
+    let gate = r#"gates: ['echo x > "$WORLD/my.app/report"']"#;
+    world.config(gate).sh("git checkout -qb more && git rm -q test.sh").ok();
+    world.sh("git commit -qm 'No test' && git checkout -q trunk").ok();
+    world.sw(["merge", "--branch", "more"]).exits(1).says("`sandbox.gates: false`");
+    world.config(&format!("{gate}\nsandbox: {{gates: false}}")).sw(["merge", "--branch", "more"]).ok();
+    assert_eq!(world.read("report"), "x\n");
+}
+
+#[test]
 fn changes_outside_the_scope_are_flagged_at_done() {
     let world = World::new();
     world.sling("ada", "mkdir src; echo a > src/a.txt; echo b > b.txt", &["--files", "src"]);
