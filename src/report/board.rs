@@ -20,6 +20,7 @@ use crate::model::task::TaskState;
 use crate::model::text::one_line;
 use crate::model::time::Moment;
 use crate::project::Project;
+use crate::store::Steps;
 
 const OPEN_SHOWN: u32 = 400;
 const ENDED_SHOWN: u32 = 50;
@@ -122,7 +123,7 @@ fn rows(project: &Project, queue: &[Landing]) -> Result<(Vec<Row>, Vec<Agent>)> 
     let store = &project.store;
     let landings: HashMap<_, _> = queue.iter().filter_map(|landing| Some((landing.request.task?, landing))).collect();
     let (mut rows, mut agents, mut programs) = (Vec::new(), Vec::new(), Programs::default());
-    for id in store.foremost_tasks(OPEN_SHOWN, ENDED_SHOWN)? {
+    for id in store.foremost_tasks(OPEN_SHOWN, ENDED_SHOWN, Steps::Listed)? {
         let (task, agent, landing) = (store.task(id)?, store.agent_if_slung(id)?, landings.get(&id).copied());
         let stage = Stage::of(&task, agent.as_ref(), landing);
         let now = match (&agent, landing) {

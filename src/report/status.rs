@@ -18,7 +18,7 @@ use crate::model::turn::{Pause, Turn};
 use crate::model::usage::Usage;
 use crate::project::Project;
 use crate::run::view::{self, NodeStatus};
-use crate::store::Grouping;
+use crate::store::{Grouping, Steps};
 use crate::sys::lock;
 
 #[derive(Debug, Serialize)]
@@ -121,7 +121,7 @@ pub fn within(project: &Project, extent: Extent) -> Result<Status> {
         let (agents, tasks, unlisted) = match extent {
             Extent::All => (store.agents()?, store.tasks()?, Unlisted::default()),
             Extent::Foremost { open, ended } => {
-                let ids = store.foremost_tasks(open, ended)?;
+                let ids = store.foremost_tasks(open, ended, Steps::LeftOut)?;
                 let agents = ids.iter().filter_map(|id| store.agent_if_slung(*id).transpose());
                 let tasks = ids.iter().map(|id| store.task(*id)).collect::<Result<Vec<_>>>()?;
                 let unlisted = Unlisted::beside(&tasks, store.task_counts()?);

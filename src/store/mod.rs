@@ -34,6 +34,7 @@ pub use self::messages::MailFilter;
 pub use self::notes::{NoteBook, NoteTx};
 pub use self::slots::SlotState;
 pub use self::spending::{CostRow, Grouping};
+pub use self::views::Steps;
 use crate::sys::doorbell::{Listener, Ring};
 
 const DATABASE: &str = "store.db";

@@ -9,20 +9,34 @@ use crate::model::ids::{EventId, TaskId, TurnId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 
+/// A node that is done and that another follows. It is only a step on the way, so a run's last node speaks for it.
+const IS_PASSED_STEP: &str =
+    "(state = 'done' AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id))";
+
+/// Whether a list of tasks has the steps that runs have passed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Steps {
+    Listed,
+    LeftOut,
+}
+
 impl Store {
     /// The tasks that matter most now: those that need a person, then those at work, and of the rest the latest.
-    pub fn foremost_tasks(&self, limit: u32, ended_limit: u32) -> Result<Vec<TaskId>> {
+    pub fn foremost_tasks(&self, limit: u32, ended_limit: u32, steps: Steps) -> Result<Vec<TaskId>> {
+        let left_out = if steps == Steps::LeftOut { IS_PASSED_STEP } else { "0" };
         self.values(
-            "SELECT id FROM (
+            &format!(
+                "SELECT id FROM (
                  SELECT id FROM tasks WHERE state IN ('needs_you', 'running', 'waiting', 'failed', 'stopped', 'pending')
                      OR (state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)
                  ORDER BY CASE state WHEN 'needs_you' THEN 0 WHEN 'running' THEN 1 WHEN 'pending' THEN 3
                      WHEN 'stopped' THEN 4 ELSE 2 END, id
                  LIMIT ?)
              UNION SELECT id FROM (
-                 SELECT id FROM tasks WHERE state IN ('done', 'landed', 'stopped', 'dropped')
+                 SELECT id FROM tasks WHERE state IN ('done', 'landed', 'stopped', 'dropped') AND NOT {left_out}
                  ORDER BY updated_at DESC LIMIT ?)
-             ORDER BY id",
+             ORDER BY id"
+            ),
             [limit, ended_limit],
         )
     }
@@ -34,10 +48,12 @@ impl Store {
     /// The tasks that have entered their present state since then, where that state is a result.
     pub fn results_since(&self, time: Moment) -> Result<Vec<(TaskId, TaskState)>> {
         self.rows(
-            "SELECT id, state FROM tasks
-             WHERE state IN ('done', 'landed', 'failed') AND updated_at > ?1
+            &format!(
+                "SELECT id, state FROM tasks
+             WHERE state IN ('done', 'landed', 'failed') AND updated_at > ?1 AND NOT {IS_PASSED_STEP}
                  AND (created_at > ?1
-                     OR (SELECT at FROM events WHERE task = tasks.id AND kind = ?2 ORDER BY id DESC LIMIT 1) > ?1)",
+                     OR (SELECT at FROM events WHERE task = tasks.id AND kind = ?2 ORDER BY id DESC LIMIT 1) > ?1)"
+            ),
             params![time, EventKind::State],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )
