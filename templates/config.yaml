@@ -1,6 +1,9 @@
 # sw reads this file again at each turn and landing. docs/configuration.md in the sw repository lists every key.
 
-{% if runtime %}
+{% if inherits_runtime %}
+# Your own config chooses the runtime.
+# runtime: {{ runtime }}
+{% elif runtime %}
 runtime: {{ runtime }}
 {% else %}
 # No agent CLI was found on PATH.

@@ -12,6 +12,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::model::config::{Cap, Route};
 use crate::model::failure::failure;
 use crate::model::ids::RuntimeName;
+use crate::model::text::with_line_feeds;
 use crate::model::time::Span;
 
 /// Nothing that sw reads as an argument may be longer.
@@ -47,7 +48,7 @@ pub fn file_within(path: &Path, limit: usize) -> Result<String> {
     } else {
         read_all(open()?, &name, limit)?
     };
-    Ok(content.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(with_line_feeds(content.trim_start_matches('\u{feff}')))
 }
 
 /// A number of seconds, or a length of time with its unit.

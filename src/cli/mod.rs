@@ -38,7 +38,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::guard;
 use crate::project::Project;
@@ -212,7 +212,7 @@ fn run(args: Vec<OsString>) -> Result<ExitCode> {
     }
     let is_hook = args.iter().any(|arg| ["--inject", "--hook", "guard"].iter().any(|word| arg == word));
     help::complete_if_asked();
-    match Cli::command().try_get_matches_from(&args) {
+    match parse(&args) {
         Ok(matches) => {
             let cli = Cli::from_arg_matches(&matches)?;
             if cli.global.quiet {
@@ -227,6 +227,29 @@ fn run(args: Vec<OsString>) -> Result<ExitCode> {
         Err(error) if is_hook && error.use_stderr() => Ok(error.print().map(|()| ExitCode::FAILURE)?),
         Err(error) => error.exit(),
     }
+}
+
+/// No option has a space in its name, so an argument such as "--verbose is ignored" is text and needs no `--`.
+fn parse(args: &[OsString]) -> Result<ArgMatches, clap::Error> {
+    fn taking_dashes(command: clap::Command) -> clap::Command {
+        // An option that takes several values would swallow the options after it.
+        let is_text =
+            |arg: &Arg| arg.is_positional() || arg.get_num_args().is_some_and(|count| count.max_values() == 1);
+        command
+            .mut_args(|arg| if is_text(&arg) { arg.allow_hyphen_values(true) } else { arg })
+            .mut_subcommands(taking_dashes)
+    }
+    let is_prose = |arg: &str| {
+        arg.starts_with('-') && arg.split('=').next().is_some_and(|name| name.contains(char::is_whitespace))
+    };
+    Cli::command().try_get_matches_from(args).or_else(|error| {
+        if !args.iter().filter_map(|arg| arg.to_str()).any(is_prose) {
+            return Err(error);
+        }
+        let mut command = Cli::command();
+        command.build();
+        taking_dashes(command).try_get_matches_from(args)
+    })
 }
 
 /// Whether all that the command prints is an account of what it did.

@@ -63,10 +63,21 @@ pub fn list_item(line: &str) -> Option<&str> {
     rest.starts_with(char::is_whitespace).then(|| rest.trim())
 }
 
-/// For an error in a YAML file: text from a web page may hold spaces that look plain, and that YAML takes for letters.
+/// A hand-written file's text, with a line feed at the end of each line. In a file that has line feeds, a lone
+/// carriage return is content.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
+}
+
+/// For an error in a YAML file: white space that looks plain and is not, for which the parser may blame another line.
 pub fn odd_space_note(text: &str) -> String {
-    let line = text.lines().position(|line| line.contains('\u{a0}'));
-    line.map(|at| format!(" (line {} has a no-break space; type a plain one)", at + 1)).unwrap_or_default()
+    let fault = |line: &str| {
+        let is_tabbed = line.starts_with('\t') && !line.trim().is_empty();
+        let tab = is_tabbed.then_some("is indented with a tab; use spaces");
+        line.contains('\u{a0}').then_some("has a no-break space; type a plain one").or(tab)
+    };
+    let mut lines = text.lines().zip(1..);
+    lines.find_map(|(line, number)| Some(format!(" (line {number} {})", fault(line)?))).unwrap_or_default()
 }
 
 /// `1 task`, `2 tasks`.

@@ -11,6 +11,7 @@ use super::Lens;
 use crate::model::config::Checkout;
 use crate::model::failure::{failure, unknown};
 use crate::model::note::{NoteId, NoteState, Owner, gist};
+use crate::model::text::with_line_feeds;
 use crate::model::text::{count, is_kebab_case, list, one_line};
 use crate::notes;
 use crate::project::{Project, caller, pack_folder};
@@ -57,7 +58,8 @@ pub fn all(checkout: &Checkout) -> Result<BTreeMap<String, Pack>> {
         for entry in folder.read_dir().into_iter().flatten() {
             let path = entry?.path();
             if let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")) {
-                add(Pack { name: name.to_owned(), is_draft, text: files::read_text(&path)?, path: Some(path.clone()) });
+                let text = with_line_feeds(&files::read_text(&path)?);
+                add(Pack { name: name.to_owned(), is_draft, text, path: Some(path.clone()) });
             }
         }
     }

@@ -8,10 +8,15 @@ use serde_json::Value;
 use super::{user_config_dir, yaml};
 use crate::model::config::{Checkout, Config};
 use crate::model::failure::failure;
+use crate::model::ids::RuntimeName;
 use crate::sys::files;
 
 pub fn path_in(checkout: &Path) -> PathBuf {
     checkout.join(".sw/config.yaml")
+}
+
+fn users_path() -> Result<PathBuf> {
+    Ok(user_config_dir()?.join("config.yaml"))
 }
 
 pub fn load(checkout: &Checkout) -> Result<Config> {
@@ -20,7 +25,7 @@ pub fn load(checkout: &Checkout) -> Result<Config> {
         return Err(failure(format!("{} has gone, and with it the gates", own.display()), "put the file back"));
     }
     let mut layers = Vec::new();
-    for path in [user_config_dir()?.join("config.yaml"), own].into_iter().filter(|path| path.exists()) {
+    for path in [users_path()?, own].into_iter().filter(|path| path.exists()) {
         let text = files::read_text(&path)?;
         if let Some(config) = yaml::parse::<Config>(&path, &text)? {
             check(&config, &path)?;
@@ -45,12 +50,19 @@ pub fn load_or_default(checkout: &Checkout) -> Config {
     load(checkout).unwrap_or_default()
 }
 
+/// The runtime that the user has chosen for all of their repositories.
+pub fn users_runtime() -> Result<Option<RuntimeName>> {
+    let path = users_path()?;
+    let text = if path.exists() { files::read_text(&path)? } else { String::new() };
+    Ok(yaml::parse::<Value>(&path, &text)?.and_then(|written| written["runtime"].as_str().map(RuntimeName::new)))
+}
+
 fn require_no_shared_limits(path: &Path, text: &str) -> Result<()> {
     if yaml::parse::<Value>(path, text)?.is_none_or(|written| written.get("all_projects").is_none()) {
         return Ok(());
     }
     let message = format!("{}: `all_projects` belongs in your own config, not in a repository's", path.display());
-    Err(failure(message, format!("move it to {}", user_config_dir()?.join("config.yaml").display())))
+    Err(failure(message, format!("move it to {}", users_path()?.display())))
 }
 
 /// Takes from `upper` the keys that its file spells out, and none of its defaults.

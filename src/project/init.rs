@@ -12,6 +12,8 @@ use crate::sys::files;
 #[derive(Debug, Default, Serialize)]
 pub struct Detected {
     pub runtime: Option<RuntimeName>,
+    /// The user's own config chooses the runtime, so the new file must not override it.
+    pub inherits_runtime: bool,
     pub gates: Vec<String>,
     pub setup: Option<String>,
     pub copy: Vec<&'static str>,
@@ -35,7 +37,9 @@ pub fn init(project: &Project, runtime: Option<RuntimeName>) -> Result<Initialis
         config::load(&checkout)?;
         return Ok(Initialised { path, detected: None });
     }
-    let detected = Detected { runtime, ..detect(&checkout.path) };
+    let chosen = config::users_runtime()?;
+    let detected =
+        Detected { inherits_runtime: chosen.is_some(), runtime: chosen.or(runtime), ..detect(&checkout.path) };
     let text = crate::model::template::render(include_str!("../../templates/config.yaml"), &detected)?;
     std::fs::create_dir_all(checkout.path.join(".sw"))?;
     std::fs::write(&path, text)?;

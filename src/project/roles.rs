@@ -11,6 +11,7 @@ use crate::model::config::Checkout;
 use crate::model::failure::{failure, unknown};
 use crate::model::ids::{AgentName, Capability};
 use crate::model::role::{Access, Role};
+use crate::model::text::with_line_feeds;
 use crate::sys::files;
 
 const BUILT_IN: &[(&str, &str)] = &[
@@ -75,6 +76,7 @@ pub fn load(checkout: &Checkout, capability: &Capability) -> Result<Role> {
 
 fn parse(path: &Path, text: &str, capability: &Capability, hidden: Option<Role>) -> Result<Role> {
     let file = path.display();
+    let text = with_line_feeds(text);
     let lines: Vec<&str> = text.lines().collect();
     let is_fence = |line: &&str| line.trim() == "---";
     let first = lines.iter().position(|line| !line.trim().is_empty()).unwrap_or(0);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use crate::model::failure::failure;
-use crate::model::text::odd_space_note;
+use crate::model::text::{odd_space_note, with_line_feeds};
 
 /// No config or role comes near this.
 const SIZE_LIMIT: usize = 1 << 20;
@@ -29,6 +29,7 @@ pub fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<Option<T>> 
     if text.len() > SIZE_LIMIT {
         return Err(failure(format!("{file} is larger than 1 MiB"), "is it the right file?"));
     }
+    let text = &with_line_feeds(text);
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| match error.original_error() {
         serde_saphyr::Error::SerdeUnknownField { field, expected, location } => failure(

@@ -47,6 +47,8 @@ fn a_bad_config_names_the_line_and_the_cause() {
         ("gates: []\nmaxConcurent: 2\n", "line 2: unknown key `maxConcurent`\nhint: did you mean `max_workers`?"),
         ("max_workers: \"3\"\n", "line 1 needs a whole number"),
         ("gates: []\ntarget:\u{a0}main\n", "line 2 has a no-break space"),
+        ("merge:\n  ai: true\n\tauto: true\n", "line 3 is indented with a tab"),
+        ("merge:\r  auto: 3\r", "correct `auto: 3`"),
         ("max_cost: 2\n", "the keys here are"),
         ("max_workers: 0\n", "max_workers: 0"),
         ("gates: [a\n", "line"),
@@ -81,6 +83,22 @@ fn bad_arguments_are_refused_before_anything_is_stored() {
 }
 
 #[test]
+fn text_may_start_with_a_dash_and_a_file_may_end_its_lines_with_carriage_returns() {
+    let world = World::new();
+    for title in ["--verbose is ignored", "- one item", "-h should print help", "-q is loud"] {
+        let added = world.sw(["task", "add", title, "--json"]).json();
+        assert_eq!(world.task(added["id"].as_str().unwrap())["title"], title);
+    }
+    world.sw(["sling", "--lnad", "do it"]).exits(2);
+    world.sw(["sling", "--verbose is ignored", "--lnad"]).exits(2);
+
+    world.write(".sw/agents/poet.md", "---\raccess: read-only\r---\rAnswer in verse.\r").script("any", "true");
+    world.write("../list.md", "# To do\r- an ode\r- a sonnet\r");
+    let slung = world.sw(["sling", "--from", "../list.md", "--capability", "poet", "--json"]).json();
+    assert_eq!(world.task(slung["tasks"][1]["task"].as_str().unwrap())["title"], "a sonnet");
+}
+
+#[test]
 fn a_config_reads_the_same_however_it_was_saved() {
     let world = World::new();
     let clean = "# Settings\ngates:\n  - test -f a.txt\n  - true\n\nworktree:\nmerge:\n";
@@ -100,10 +118,12 @@ fn init_detects_the_project_keeps_an_existing_file_and_commits_nothing() {
         .write(".env", "KEY=1");
     world.write("deep/staged.txt", "staged").git(["add", "deep"]);
     let head = world.git(["rev-parse", "HEAD"]);
-    world.sh("cd deep && sw init").ok();
+    world.write("../bin/claude", "").sh("chmod +x ../bin/claude").ok();
+    world.sh(r#"cd deep && PATH="$WORLD/bin:$PATH" sw init"#).ok();
 
     let written = world.read(".sw/config.yaml");
-    for line in ["  - npm test\n", "setup: npm ci\n", "copy: [.env]\n", "keep: [node_modules]\n"] {
+    for line in ["  - npm test\n", "setup: npm ci\n", "copy: [.env]\n", "keep: [node_modules]\n", "# runtime: script\n"]
+    {
         assert!(written.contains(line), "{written}");
     }
     assert_eq!(
