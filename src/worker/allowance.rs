@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use crate::model::role::Access;
 use crate::model::time::Moment;
 use crate::runtime::credentials;
 use crate::schedule::budget::{self, Day, Payer};
 
 /// The dollars that the agent may still spend, or why it may spend none.
-pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
-    let (store, settings) = (&shift.project.store, &shift.config.budget);
+pub fn remaining(context: &TurnContext) -> Result<Result<f64, String>> {
+    let (store, settings) = (&context.project.store, &context.config.budget);
     let mut payers = Vec::new();
-    let mut next = Some(shift.agent()?);
+    let mut next = Some(context.agent()?);
     while let Some(agent) = next {
         let cap_usd = agent.orders.budget_usd.unwrap_or(settings.task_usd.0);
         payers.push(Payer {
@@ -27,8 +27,8 @@ pub fn remaining(shift: &Shift) -> Result<Result<f64, String>> {
     }
     let spent_usd = store.spent_on(&Moment::now().day())?;
     // Looking for a login reads files, and makes no difference until something has been spent.
-    let on_subscription = spent_usd > 0.0 && credentials::on_subscription(shift.config, shift.runtime.adapter);
-    let overall = crate::projects::limits::left_today(shift.project, shift.config)?;
+    let on_subscription = spent_usd > 0.0 && credentials::on_subscription(context.config, context.runtime.adapter);
+    let overall = crate::projects::limits::left_today(context.project, context.config)?;
     let here = budget::remaining(&payers, Day { spent_usd, cap_usd: settings.day_cap(on_subscription) });
     Ok(here.and_then(|here| Ok(here.min(overall?))))
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::prepare;
-use super::runner::Shift;
+use super::runner::TurnContext;
 use crate::merge::staged;
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
@@ -16,48 +16,48 @@ use crate::sys::process::Exit;
 use crate::worktree::gates::{Gates, Red};
 use crate::worktree::saved;
 
-pub fn claim(shift: &Shift) -> Result<Outcome> {
-    let agent = shift.agent()?;
+pub fn claim(context: &TurnContext) -> Result<Outcome> {
+    let agent = context.agent()?;
     let rejected = |feedback: String| Ok(Outcome::Rejected { feedback: environment::redact(&feedback).into_owned() });
-    if !shift.worktree.exists() {
+    if !context.worktree.exists() {
         return Ok(Outcome::Died { why: "the worktree was deleted during the turn".to_owned() });
     }
-    if let Some(feedback) = return_to_branch(shift, &agent)? {
+    if let Some(feedback) = return_to_branch(context, &agent)? {
         return rejected(feedback);
     }
-    if let Some(feedback) = staged::check(shift.project, &agent, &shift.worktree)? {
+    if let Some(feedback) = staged::check(context.project, &agent, &context.worktree)? {
         return rejected(feedback);
     }
     if !agent.orders.access.writes() {
-        set_aside_changes(shift, &agent, "changes by a role that may make none")?;
-    } else if let Some(feedback) = commit_leftovers(shift, &agent)? {
+        set_aside_changes(context, &agent, "changes by a role that may make none")?;
+    } else if let Some(feedback) = commit_leftovers(context, &agent)? {
         return rejected(feedback);
     }
     if !agent.orders.access.lands() {
         return Ok(Outcome::Passed { work: None });
     }
 
-    let git = shift.worktree.git();
-    let base = current_base(shift, &agent)?;
-    let tip = without_copied_files(shift, &agent, &base)?;
+    let git = context.worktree.git();
+    let base = current_base(context, &agent)?;
+    let tip = without_copied_files(context, &agent, &base)?;
     let files = git.changed_paths(&base, &tip)?;
     if files.is_empty() {
-        let children = shift.project.store.children(agent.task)?;
+        let children = context.project.store.children(agent.task)?;
         let owes_changes = agent.orders.access.writes()
             || children.iter().any(|child| child.orders.access.writes() && child.state.is_abandoned());
         if owes_changes && agent.progress.claim != Some(Claim::Done { no_changes: true }) {
             return rejected("Nothing was changed. Do the task; or, if it needs no change, say why with `sw done --no-changes --summary TEXT`.".to_owned());
         }
-        if let Some(url) = shift.project.store.pull(agent.task)?.and_then(|pull| pull.url) {
+        if let Some(url) = context.project.store.pull(agent.task)?.and_then(|pull| pull.url) {
             // Checking it again would change nothing, so the agent gets a turn when the task is taken up.
-            shift.update(|agent| agent.progress.next = None)?;
+            context.update(|agent| agent.progress.next = None)?;
             let why = format!("its agent has taken back all its changes; close {url}, which still has them");
             return Ok(Outcome::Failed { why });
         }
         return Ok(Outcome::Passed { work: None });
     }
-    if files.iter().any(|path| shift.worktree.path.join(path).is_dir()) {
-        let mut links = saved::dangling_links(&shift.worktree)?;
+    if files.iter().any(|path| context.worktree.path.join(path).is_dir()) {
+        let mut links = saved::dangling_links(&context.worktree)?;
         links.retain(|link| files.contains(link));
         if !links.is_empty() {
             return rejected(format!(
@@ -66,27 +66,27 @@ pub fn claim(shift: &Shift) -> Result<Outcome> {
             ));
         }
     }
-    saved::keep_submodule_commits(&shift.worktree, &agent.name)?;
-    if let Some(outcome) = gate(shift, &agent, &base)? {
+    saved::keep_submodule_commits(&context.worktree, &agent.name)?;
+    if let Some(outcome) = gate(context, &agent, &base)? {
         return Ok(outcome);
     }
     let outside_scope = agent.orders.files.outside(&files);
     if !outside_scope.is_empty() {
-        shift.note(EventKind::Warning, &format!("changed files outside its scope: {}", list(&outside_scope)))?;
+        context.note(EventKind::Warning, &format!("changed files outside its scope: {}", list(&outside_scope)))?;
     }
     Ok(Outcome::Passed { work: Some(Work { tip, files, outside_scope }) })
 }
 
 /// Puts the work on the task's branch if that loses nothing, and otherwise says what the agent must do.
-fn return_to_branch(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    let (git, branch) = (shift.worktree.git(), agent.branch());
-    shift.worktree.clear_stale_locks(Some(&branch))?;
+fn return_to_branch(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    let (git, branch) = (context.worktree.git(), agent.branch());
+    context.worktree.clear_stale_locks(Some(&branch))?;
 
-    if shift.worktree.is_rebasing() {
+    if context.worktree.is_rebasing() {
         return Ok(Some("A rebase is still under way. Finish it with `git rebase --continue`, or undo it with `git rebase --abort`.".to_owned()));
     }
     if git.resolve("HEAD")?.is_none() {
-        prepare::mend_deleted_branch(shift, agent)?;
+        prepare::mend_deleted_branch(context, agent)?;
     }
     if git.current_branch()?.as_ref() == Some(&branch) {
         return Ok(None);
@@ -102,14 +102,14 @@ fn return_to_branch(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 }
 
 /// Saves whatever is not committed, and then takes it out of the worktree.
-fn set_aside_changes(shift: &Shift, agent: &Agent, what: &str) -> Result<()> {
-    let git = shift.worktree.git();
+fn set_aside_changes(context: &TurnContext, agent: &Agent, what: &str) -> Result<()> {
+    let git = context.worktree.git();
     let dirty = git.dirty_paths()?;
-    if !dirty.is_empty() && saved::nested_work(&shift.worktree)?.is_empty() {
+    if !dirty.is_empty() && saved::nested_work(&context.worktree)?.is_empty() {
         saved::save(
-            shift.project,
+            context.project,
             agent,
-            Some(&shift.worktree),
+            Some(&context.worktree),
             &format!("{}{what} ({})", saved::SET_ASIDE, list(&dirty)),
         )?;
         git.cmd(["reset", "--quiet", "--hard"]).run()?;
@@ -118,15 +118,15 @@ fn set_aside_changes(shift: &Shift, agent: &Agent, what: &str) -> Result<()> {
     Ok(())
 }
 
-fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    let git = shift.worktree.git();
-    let is_merging = shift.worktree.is_merging();
+fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    let git = context.worktree.git();
+    let is_merging = context.worktree.is_merging();
     let dirty = git.dirty_paths()?;
     if dirty.is_empty() && !is_merging {
         return Ok(None);
     }
-    let nested = if dirty.iter().any(|path| shift.worktree.path.join(path).is_dir()) {
-        saved::nested_work(&shift.worktree)?
+    let nested = if dirty.iter().any(|path| context.worktree.path.join(path).is_dir()) {
+        saved::nested_work(&context.worktree)?
     } else {
         Vec::new()
     };
@@ -147,13 +147,13 @@ fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     if !is_merging && git.cmd(["diff", "--cached", "--quiet"]).answer()?.is_some() {
         return Ok(None);
     }
-    let keep = || saved::save(shift.project, agent, Some(&shift.worktree), "work that could not be committed");
-    if let Err(error) = try_signing(shift) {
+    let keep = || saved::save(context.project, agent, Some(&context.worktree), "work that could not be committed");
+    if let Err(error) = try_signing(context) {
         keep()?;
         return Err(error.context("signing a commit failed, so the work is kept uncommitted; mend the signing"));
     }
     let commit =
-        git.cmd(["commit", "--quiet", "--file=-"]).input(agent.title.as_str()).cancel_on(shift.latch).output()?;
+        git.cmd(["commit", "--quiet", "--file=-"]).input(agent.title.as_str()).cancel_on(context.latch).output()?;
     match commit.exit {
         Exit::Code(0) => Ok(None),
         Exit::Code(_) => {
@@ -168,30 +168,30 @@ fn commit_leftovers(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 }
 
 /// A failed `git commit` does not say whether a hook or the signer was at fault, and an agent can mend only the first.
-fn try_signing(shift: &Shift) -> Result<()> {
-    let git = shift.worktree.git();
+fn try_signing(context: &TurnContext) -> Result<()> {
+    let git = context.worktree.git();
     if git.signs_commits()? {
         git.cmd(["commit-tree", "-S", "-m", "probe", "HEAD^{tree}"])
             .timeout(SIGNING_PATIENCE)
-            .cancel_on(shift.latch)
+            .cancel_on(context.latch)
             .run()?;
     }
     Ok(())
 }
 
 /// Moves the base forward if the branch has taken in more of the target, which is then not the task's own change.
-fn current_base(shift: &Shift, agent: &Agent) -> Result<CommitId> {
-    let base = prepare::base_now(&shift.worktree.git(), agent, &shift.worktree.git().head()?)?;
+fn current_base(context: &TurnContext, agent: &Agent) -> Result<CommitId> {
+    let base = prepare::base_now(&context.worktree.git(), agent, &context.worktree.git().head()?)?;
     if agent.progress.base.as_ref() != Some(&base) {
-        shift.update(|agent| agent.progress.base = Some(base.clone()))?;
+        context.update(|agent| agent.progress.base = Some(base.clone()))?;
     }
     Ok(base)
 }
 
 /// Returns the branch's tip. If a copied file such as `.env` was forced into a commit, the history is replaced by one
 /// commit without it.
-fn without_copied_files(shift: &Shift, agent: &Agent, base: &CommitId) -> Result<CommitId> {
-    let (git, copied) = (shift.worktree.git(), &shift.config.worktree.copy);
+fn without_copied_files(context: &TurnContext, agent: &Agent, base: &CommitId) -> Result<CommitId> {
+    let (git, copied) = (context.worktree.git(), &context.config.worktree.copy);
     if copied.is_empty() {
         return git.head();
     }
@@ -215,7 +215,7 @@ fn without_copied_files(shift: &Shift, agent: &Agent, base: &CommitId) -> Result
         git.cmd(["--literal-pathspecs", "rm", "--quiet", "--cached", "--ignore-unmatch", "--"]).args(&leaked).run()?;
         let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);
         git.cmd(["reset", "--quiet", "--soft"]).arg(git.commit_for_history(&tree, &[base], &agent.title)?).run()?;
-        shift.note(
+        context.note(
             EventKind::Warning,
             &format!("squashed the branch to keep copied files out of it: {}", list(&leaked)),
         )?;
@@ -224,8 +224,8 @@ fn without_copied_files(shift: &Shift, agent: &Agent, base: &CommitId) -> Result
 }
 
 /// `None` if the gates pass. Before the agent is blamed, a red gate is run again, and then tried on the base.
-fn gate(shift: &Shift, agent: &Agent, base: &CommitId) -> Result<Option<Outcome>> {
-    let Shift { project, config, latch, worktree, .. } = shift;
+fn gate(context: &TurnContext, agent: &Agent, base: &CommitId) -> Result<Option<Outcome>> {
+    let TurnContext { project, config, latch, worktree, .. } = context;
     let commands = config.workers_gates();
     if commands.is_empty() {
         return Ok(None);
@@ -233,17 +233,17 @@ fn gate(shift: &Shift, agent: &Agent, base: &CommitId) -> Result<Option<Outcome>
     let gates = Gates { project, config, checkout: &agent.orders.checkout, commands, task: Some(agent.task), latch };
     let run = || -> Result<Option<Red>> {
         let red = gates.run_in(worktree)?;
-        set_aside_changes(shift, agent, "files that the gates wrote")?;
+        set_aside_changes(context, agent, "files that the gates wrote")?;
         Ok(red)
     };
     let Some(first) = run()? else { return Ok(None) };
     let Some(red) = run()? else { return gates.log_flake(&first).map(|()| None) };
-    shift.note(EventKind::Gate, "red twice, so the gates are tried on the base")?;
+    context.note(EventKind::Gate, "red twice, so the gates are tried on the base")?;
     if let Err(at_base) = gates.on_commit(base)? {
         let target = &agent.orders.target;
         // If the target has been mended since, the branch only needs to catch up.
         let tip = project.git().tip(target)?;
-        shift.update(|agent| agent.progress.behind_target = true)?;
+        context.update(|agent| agent.progress.behind_target = true)?;
         if !project.git().is_ancestor(&tip, base)? && gates.on_commit(&tip)?.is_ok() {
             return Ok(Some(Outcome::Rejected {
                 feedback: format!(

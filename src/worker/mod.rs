@@ -3,13 +3,13 @@
 mod allowance;
 pub mod attached;
 mod check;
-mod converse;
 mod hand_on;
-mod minutes;
+mod headless;
 mod node;
 mod opening;
 pub mod prepare;
 pub mod prompt;
+mod record;
 pub mod runner;
 mod triage;
 pub mod view;

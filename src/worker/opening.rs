@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tempfile::NamedTempFile;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use super::{node, prompt};
 use crate::guard::{self, Fence};
 use crate::mail::deliver::Parcel;
@@ -38,10 +38,10 @@ pub struct Prompt {
 }
 
 /// What every process of the agent's gets.
-pub fn agent_environment(shift: &Shift, agent: &Agent) -> Changes {
-    let mut changes = shift.worktree.environment();
+pub fn agent_environment(context: &TurnContext, agent: &Agent) -> Changes {
+    let mut changes = context.worktree.environment();
     changes.set(environment::AGENT, &agent.name).set(environment::TASK, agent.task.to_string());
-    changes.set(environment::PROJECT, shift.project.common_dir()).set(environment::HEADLESS, "1");
+    changes.set(environment::PROJECT, context.project.common_dir()).set(environment::HEADLESS, "1");
     if let Some(node) = &agent.node {
         changes.set(environment::RUN, node.run.to_string()).set(environment::NODE, node.id.as_str());
     }
@@ -50,9 +50,14 @@ pub fn agent_environment(shift: &Shift, agent: &Agent) -> Changes {
     changes
 }
 
-pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interactive: bool) -> Result<Opening<'a>> {
-    let Shift { project, config, runtime, worktree, turn, .. } = shift;
-    let mut agent = shift.agent()?;
+pub fn prepare<'a>(
+    context: &'a TurnContext,
+    news: &[String],
+    budget_usd: f64,
+    interactive: bool,
+) -> Result<Opening<'a>> {
+    let TurnContext { project, config, runtime, worktree, turn, .. } = context;
+    let mut agent = context.agent()?;
     if !agent.progress.unconfirmed_mail.is_empty() {
         agent = project.store.write_quietly(|tx| {
             agent.progress.unconfirmed_mail.iter().try_for_each(|id| tx.mark_read(*id, false))?;
@@ -69,7 +74,7 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
     let fence = Fence::around(project, config, &agent, &worktree.path, runtime.adapter)?;
     let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
     let mail = Parcel::for_prompt(project, &agent.name)?;
-    let texts = prompt::for_turn(shift, &agent, session.is_some(), news, mail.text())?;
+    let texts = prompt::for_turn(context, &agent, session.is_some(), news, mail.text())?;
     // A person has the first word, unless the agent has yet to hear what its work is.
     let has_to_hear = session.is_none() || matches!(turn.cause, Cause::Start | Cause::Rejected { .. });
     let is_prompted = !interactive || has_to_hear || !agent.progress.steered;
@@ -87,7 +92,7 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
         budget_usd,
         interactive,
     };
-    let (invocation, is_fenced) = node::launch::invocation(shift, &launch)?;
+    let (invocation, is_fenced) = node::launch::invocation(context, &launch)?;
     let observer = match runtime.adapter.terminal() {
         Terminal::Observed(new) if interactive => Some(new(&launch)),
         _ => None,
@@ -99,7 +104,7 @@ pub fn prepare<'a>(shift: &'a Shift, news: &[String], budget_usd: f64, interacti
         }
         _ => runtime.cmd(),
     };
-    let cmd = cmd.args(&invocation.args).dir(&worktree.path).envs(&agent_environment(shift, &agent));
+    let cmd = cmd.args(&invocation.args).dir(&worktree.path).envs(&agent_environment(context, &agent));
     let cmd = cmd
         .envs(&connection.environment)
         .envs(&invocation.environment)
@@ -128,8 +133,8 @@ impl Prompt {
 }
 
 /// Records that the agent's process runs, and has been given this mail.
-pub fn record_start(shift: &Shift, pid: u32, mail: Option<Parcel>) -> Result<()> {
-    let Shift { project, turn, runtime, .. } = shift;
+pub fn record_start(context: &TurnContext, pid: u32, mail: Option<Parcel>) -> Result<()> {
+    let TurnContext { project, turn, runtime, .. } = context;
     let record = |tx: &Tx, messages| {
         tx.update(turn.task, |agent| {
             agent.progress.unconfirmed_mail = messages;

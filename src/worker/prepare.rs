@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use crate::merge::lock_files::{self, Obstacle};
 use crate::merge::staged::Assignment;
 use crate::model::agent::{Agent, Cause};
@@ -17,23 +17,23 @@ use crate::worktree::gates::Gates;
 use crate::worktree::saved;
 
 /// Returns what the agent should be told about its worktree.
-pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
-    let (store, worktree) = (&shift.project.store, &shift.worktree);
+pub fn worktree(context: &TurnContext, agent: &Agent) -> Result<Vec<String>> {
+    let (store, worktree) = (&context.project.store, &context.worktree);
     let mut news = Vec::new();
     let mut state = store.slot_state(worktree.slot)?;
     if state != SlotState::Assigned && !worktree.exists() {
         let text = "The worktree had been deleted, and was made again from the branch. Changes that were not committed have gone.";
-        shift.note(EventKind::Warning, text)?;
+        context.note(EventKind::Warning, text)?;
         news.push(text.to_owned());
         store.write_quietly(|tx| tx.set_slot_state(worktree.slot, SlotState::Assigned))?;
         state = SlotState::Assigned;
     }
-    if shift.turn.cause != Cause::Mail || state == SlotState::Assigned {
+    if context.turn.cause != Cause::Mail || state == SlotState::Assigned {
         worktree.clear_stale_locks(Some(&agent.branch()))?;
     }
     let is_new = agent.progress.base.is_none();
     if state == SlotState::Assigned || is_new {
-        let base = check_out(shift, agent)?;
+        let base = check_out(context, agent)?;
         let has_nothing_to_furnish = worktree.needs_no_furnishing();
         state = if has_nothing_to_furnish { SlotState::Ready } else { SlotState::CheckedOut };
         store.write_quietly(|tx| {
@@ -43,31 +43,31 @@ pub fn worktree(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
         if agent.progress.session.is_some() {
             news.push(format!("Your worktree is now {}, freshly checked out.", worktree.path.display()));
         }
-    } else if shift.turn.cause != Cause::Mail {
-        mend_deleted_branch(shift, agent)?;
+    } else if context.turn.cause != Cause::Mail {
+        mend_deleted_branch(context, agent)?;
     }
     if !is_new && agent.progress.behind_target && agent.only_looks() {
-        news.extend(look_afresh(shift, agent)?);
+        news.extend(look_afresh(context, agent)?);
     } else if !is_new && (agent.progress.behind_target || agent.orders.access == Access::Resident) {
-        news.extend(catch_up(shift, agent)?.filter(|_| agent.progress.behind_target));
+        news.extend(catch_up(context, agent)?.filter(|_| agent.progress.behind_target));
     }
     if state == SlotState::CheckedOut {
-        worktree.furnish(&agent.orders.checkout, shift.latch)?;
+        worktree.furnish(&agent.orders.checkout, context.latch)?;
         store.write_quietly(|tx| tx.set_slot_state(worktree.slot, SlotState::Ready))?;
     }
-    if let Some(assignment) = Assignment::of(shift.project, agent)?.filter(|_| shift.turn.cause == Cause::Start) {
+    if let Some(assignment) = Assignment::of(context.project, agent)?.filter(|_| context.turn.cause == Cause::Start) {
         assignment.stage(worktree)?;
     }
     Ok(news)
 }
 
 /// Returns the task's base.
-fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
+fn check_out(context: &TurnContext, agent: &Agent) -> Result<CommitId> {
     if let Some(base) = &agent.progress.base {
-        if saved::bring_back(shift.project, agent, &shift.worktree)? {
+        if saved::bring_back(context.project, agent, &context.worktree)? {
             return Ok(base.clone());
         }
-        shift.update(|agent| {
+        context.update(|agent| {
             agent.progress = crate::model::agent::Progress { next: Some(Cause::Start), ..Default::default() }
         })?;
         let message = format!(
@@ -76,52 +76,57 @@ fn check_out(shift: &Shift, agent: &Agent) -> Result<CommitId> {
         );
         return Err(failure(message, "see that this was meant"));
     }
-    if let Some(assignment) = Assignment::of(shift.project, agent)? {
-        return assignment.check_out(&shift.worktree, &agent.branch());
+    if let Some(assignment) = Assignment::of(context.project, agent)? {
+        return assignment.check_out(&context.worktree, &agent.branch());
     }
-    let start = starting_point(shift, agent)?;
-    start_branch_at(shift, agent, &start)?;
-    crate::forge::start::base(shift.project, shift.config, agent, start, shift.latch)
+    let start = starting_point(context, agent)?;
+    start_branch_at(context, agent, &start)?;
+    crate::forge::start::base(context.project, context.config, agent, start, context.latch)
 }
 
 /// A task that is taken up after it landed has a branch already, on which a person may have committed since.
-fn start_branch_at(shift: &Shift, agent: &Agent, start: &CommitId) -> Result<()> {
-    let git = shift.project.git();
+fn start_branch_at(context: &TurnContext, agent: &Agent, start: &CommitId) -> Result<()> {
+    let git = context.project.git();
     if let Some(tip) = git.find_branch(&agent.branch())?.filter(|tip| Some(tip) != agent.progress.base.as_ref())
         && !git.is_ancestor(&tip, start)?
     {
-        saved::save(shift.project, agent, None, &format!("{}the branch, before it started afresh", saved::SET_ASIDE))?;
+        saved::save(
+            context.project,
+            agent,
+            None,
+            &format!("{}the branch, before it started afresh", saved::SET_ASIDE),
+        )?;
     }
-    shift.worktree.check_out(Some(&agent.branch()), start)
+    context.worktree.check_out(Some(&agent.branch()), start)
 }
 
 /// A reviewer that is asked again must see the work as it is now.
-fn look_afresh(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    let git = shift.worktree.git();
-    let earlier = shift.project.store.unlanded_work_before(agent.task)?;
+fn look_afresh(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    let git = context.worktree.git();
+    let earlier = context.project.store.unlanded_work_before(agent.task)?;
     let is_finished = earlier.iter().all(|earlier| earlier.progress.work.is_some());
-    let news = match is_finished.then(|| starting_point(shift, agent).ok()).flatten() {
+    let news = match is_finished.then(|| starting_point(context, agent).ok()).flatten() {
         Some(start) if git.tree_of(&start)? == git.tree_of(&git.head()?)? => None,
         Some(start) if git.dirty_paths()?.is_empty() => {
-            start_branch_at(shift, agent, &start)?;
-            shift.update(|agent| agent.progress.base = Some(start))?;
+            start_branch_at(context, agent, &start)?;
+            context.update(|agent| agent.progress.base = Some(start))?;
             Some("The code has changed since your last turn, and your worktree now has the latest.")
         }
         _ => Some("Your worktree could not be brought up to date, so it shows the code as you last saw it."),
     };
-    shift.update(|agent| agent.progress.behind_target = false)?;
+    context.update(|agent| agent.progress.behind_target = false)?;
     Ok(news.map(str::to_owned))
 }
 
 /// The target, merged with the dependencies that have not landed.
-pub fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
-    let git = shift.project.git();
-    let on_remote = crate::forge::start::starting_point(shift.project, shift.config, agent, shift.latch)?;
+pub fn starting_point(context: &TurnContext, agent: &Agent) -> Result<CommitId> {
+    let git = context.project.git();
+    let on_remote = crate::forge::start::starting_point(context.project, context.config, agent, context.latch)?;
     let mut start = on_remote.map_or_else(|| git.tip(&agent.orders.target), Ok)?;
-    for earlier in shift.project.store.unlanded_work_before(agent.task)? {
+    for earlier in context.project.store.unlanded_work_before(agent.task)? {
         let Some(work) = &earlier.progress.work else { continue };
         let joined =
-            join(shift, agent, &git, [&start, &work.tip], &format!("Merge {} to build on it", earlier.branch()))?;
+            join(context, agent, &git, [&start, &work.tip], &format!("Merge {} to build on it", earlier.branch()))?;
         start = joined.map_err(|obstacle| {
             let (task, target) = (earlier.task, &agent.orders.target);
             let message = match obstacle {
@@ -141,41 +146,41 @@ pub fn starting_point(shift: &Shift, agent: &Agent) -> Result<CommitId> {
 }
 
 /// The worktree's own log of HEAD says where a deleted branch was.
-pub fn mend_deleted_branch(shift: &Shift, agent: &Agent) -> Result<()> {
-    let (git, branch) = (shift.worktree.git(), agent.branch());
+pub fn mend_deleted_branch(context: &TurnContext, agent: &Agent) -> Result<()> {
+    let (git, branch) = (context.worktree.git(), agent.branch());
     if git.find_branch(&branch)?.is_some() {
         return Ok(());
     }
-    let Some(tip) = saved::last_head(&shift.worktree).or(agent.progress.base.clone()) else { return Ok(()) };
+    let Some(tip) = saved::last_head(&context.worktree).or(agent.progress.base.clone()) else { return Ok(()) };
     git.cmd(["update-ref", &branch.full_ref(), tip.as_str(), ""]).run()?;
-    shift.note(
+    context.note(
         EventKind::Warning,
         &format!("the branch {branch} had been deleted, and was made again at {}", tip.short()),
     )
 }
 
 /// Merges the target into the branch if that is clean, and says what happened.
-fn catch_up(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    let (git, target) = (shift.worktree.git(), &agent.orders.target);
+fn catch_up(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    let (git, target) = (context.worktree.git(), &agent.orders.target);
     if agent.orders.pull.is_some() {
         // The local target may hold commits that are not to be pushed.
-        return shift.update(|agent| agent.progress.behind_target = false).map(|_| None);
+        return context.update(|agent| agent.progress.behind_target = false).map(|_| None);
     }
-    let news = match bring_in(shift, agent, &git.tip(target)?, target.as_str())? {
+    let news = match bring_in(context, agent, &git.tip(target)?, target.as_str())? {
         Ok(is_new) => is_new.then(|| format!("The latest {target} has been merged into your branch.")),
         Err(advice) => Some(format!("{target} has moved on. {advice}")),
     };
-    shift.update(|agent| agent.progress.behind_target = false)?;
+    context.update(|agent| agent.progress.behind_target = false)?;
     Ok(news)
 }
 
 /// Merges a commit, which git knows as `name`, into the worktree's branch, and says whether that lacked it. If sw
 /// cannot, it gives what the agent is to do.
-pub fn bring_in(shift: &Shift, agent: &Agent, commit: &CommitId, name: &str) -> Result<Result<bool, String>> {
-    let git = shift.worktree.git();
+pub fn bring_in(context: &TurnContext, agent: &Agent, commit: &CommitId, name: &str) -> Result<Result<bool, String>> {
+    let git = context.worktree.git();
     let head = git.head()?;
     let advice = format!("Bring it in with `git merge {name}`, and resolve any conflicts.");
-    Ok(match join(shift, agent, &git, [&head, commit], &format!("Merge {name} into {}", agent.branch()))? {
+    Ok(match join(context, agent, &git, [&head, commit], &format!("Merge {name} into {}", agent.branch()))? {
         Ok(joined) if joined == head => Ok(false),
         Ok(joined) => {
             let moved = git.cmd(["merge", "--quiet", "--ff-only", "--no-verify-signatures"]).arg(&joined).output()?;
@@ -190,13 +195,13 @@ pub fn bring_in(shift: &Shift, agent: &Agent, commit: &CommitId, name: &str) -> 
 }
 
 fn join(
-    shift: &Shift,
+    context: &TurnContext,
     agent: &Agent,
     git: &Git,
     [ours, theirs]: [&CommitId; 2],
     message: &str,
 ) -> Result<Result<CommitId, Obstacle>> {
-    let Shift { project, config, latch, .. } = *shift;
+    let TurnContext { project, config, latch, .. } = *context;
     let gates = Gates { project, config, checkout: &agent.orders.checkout, commands: &[], task: None, latch };
     lock_files::join(&gates, git, ours, theirs, message)
 }

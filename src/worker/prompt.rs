@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use crate::mail;
 use crate::model::agent::{Agent, Cause};
 use crate::model::config::Config;
@@ -78,11 +78,11 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
 }
 
 /// Notes that cannot be read are logged, and hold up no work.
-fn notes(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
+fn notes(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
     if agent.is_plain() {
         return Ok(None);
     }
-    let (store, orders) = (&shift.project.store, &agent.orders);
+    let (store, orders) = (&context.project.store, &agent.orders);
     let run = agent.node.as_ref().map(|member| store.run(member.run)).transpose()?;
     let input = |name: &str| run.as_ref()?.terms.inputs.get(name);
     // A node's prompt opens with the graph's own words, which say little about this run.
@@ -90,7 +90,7 @@ fn notes(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
     let occasion = Occasion {
         role: orders.capability.as_str(),
         domain: input("domain")
-            .or(shift.config.domain.as_ref())
+            .or(context.config.domain.as_ref())
             .map(String::as_str)
             .filter(|domain| !domain.is_empty()),
         files: &orders.files,
@@ -98,16 +98,16 @@ fn notes(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
         // A reviewer that starts late must not learn what another has found.
         as_of: run.as_ref().filter(|_| !orders.access.writes()).map(|run| run.created_at),
     };
-    choose::for_prompt(shift.project, &occasion)
-        .or_else(|error| shift.note(EventKind::Warning, &format!("{error:#}")).map(|()| None))
+    choose::for_prompt(context.project, &occasion)
+        .or_else(|error| context.note(EventKind::Warning, &format!("{error:#}")).map(|()| None))
 }
 
 /// What a new conversation needs to know of an earlier one, if there was one that got anywhere.
-fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
-    if shift.turn.cause == Cause::Start || agent.progress.base.is_none() {
+fn hand_off(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    if context.turn.cause == Cause::Start || agent.progress.base.is_none() {
         return Ok(None);
     }
-    let (store, git) = (&shift.project.store, shift.worktree.git());
+    let (store, git) = (&context.project.store, context.worktree.git());
     let mut actions =
         store.events(&EventFilter { task: Some(agent.task), last: Some(40), ..EventFilter::default() })?;
     actions.retain(|event| matches!(event.kind, EventKind::Said | EventKind::Tool));
@@ -130,13 +130,13 @@ fn hand_off(shift: &Shift, agent: &Agent) -> Result<Option<String>> {
 }
 
 /// `resumes` says that the agent still has its conversation.
-pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], mail: &str) -> Result<Texts> {
-    let (features, cause) = (shift.runtime.adapter.features(), &shift.turn.cause);
+pub fn for_turn(context: &TurnContext, agent: &Agent, resumes: bool, news: &[String], mail: &str) -> Result<Texts> {
+    let (features, cause) = (context.runtime.adapter.features(), &context.turn.cause);
     let claims_by_exit = features.claims_by_exit || agent.is_plain();
     let instructions = if agent.is_plain() {
         String::new()
     } else {
-        instructions(shift.project, shift.config, agent, &shift.role, claims_by_exit)?
+        instructions(context.project, context.config, agent, &context.role, claims_by_exit)?
     };
     let knows_task = match features.memory {
         Memory::Program => !matches!(cause, Cause::Start | Cause::Resume { .. }),
@@ -145,10 +145,10 @@ pub fn for_turn(shift: &Shift, agent: &Agent, resumes: bool, news: &[String], ma
     let mut parts = Vec::new();
     if !knows_task {
         parts.extend((!features.takes_instructions && !agent.is_plain()).then(|| instructions.clone()));
-        parts.push(task(shift.project, agent)?);
-        parts.extend(notes(shift, agent)?);
+        parts.push(task(context.project, agent)?);
+        parts.extend(notes(context, agent)?);
         if features.memory != Memory::Program {
-            parts.extend(hand_off(shift, agent)?);
+            parts.extend(hand_off(context, agent)?);
         }
     }
     parts.extend(news.iter().cloned());

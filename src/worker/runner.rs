@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{allowance, attached, converse, hand_on, node, view};
+use super::{allowance, attached, hand_on, headless, node, view};
 use crate::control::ending;
 use crate::mail::conversation;
 use crate::model::agent::{self, Agent, Cause, Claim};
@@ -26,7 +26,7 @@ use crate::worktree::Worktree;
 const DEFAULT_PAUSE: Duration = Duration::from_secs(60);
 
 /// All that the steps of one turn share.
-pub struct Shift<'a> {
+pub struct TurnContext<'a> {
     pub project: &'a Project,
     pub config: &'a Config,
     pub turn: &'a Turn,
@@ -37,7 +37,7 @@ pub struct Shift<'a> {
     pub node: Option<node::Assignment>,
 }
 
-impl Shift<'_> {
+impl TurnContext<'_> {
     /// The agent as it is now; its own commands change it during the turn.
     pub fn agent(&self) -> Result<Agent> {
         self.project.store.agent(self.turn.task)
@@ -117,39 +117,40 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
     };
     let node = node::Assignment::of(project, &agent)?;
     let worktree = node::worktree(project, &config, &agent, node.as_ref())?;
-    let shift = Shift { project, config: &config, turn, role: node::role(&agent)?, runtime, worktree, latch, node };
-    if let Some(outcome) = node::without_model(&shift, &agent)? {
+    let context =
+        TurnContext { project, config: &config, turn, role: node::role(&agent)?, runtime, worktree, latch, node };
+    if let Some(outcome) = node::without_model(&context, &agent)? {
         return Ok(outcome);
     }
 
-    let is_interactive = attached::is_interactive(project, &agent, shift.runtime.adapter)?;
+    let is_interactive = attached::is_interactive(project, &agent, context.runtime.adapter)?;
     if turn.cause == Cause::Recheck && !(is_interactive && agent.progress.steered) {
-        node::prepare(&shift, &agent)?;
-        return node::claim(&shift);
+        node::prepare(&context, &agent)?;
+        return node::claim(&context);
     }
-    let budget_usd = match allowance::remaining(&shift)? {
+    let budget_usd = match allowance::remaining(&context)? {
         Ok(usd) => usd,
         Err(why) => return Ok(Outcome::Blocked { why }),
     };
-    let news = node::prepare(&shift, &agent)?;
-    let budget_usd = node::budget(&shift, budget_usd)?;
+    let news = node::prepare(&context, &agent)?;
+    let budget_usd = node::budget(&context, budget_usd)?;
     if agent.progress.attached && !is_interactive {
         view::open(project, turn.task)?;
     }
-    let hold = if is_interactive { attached::hold } else { converse::hold };
-    Ok(match hold(&shift, &news, budget_usd)? {
-        Ok(ending) => conclude(&shift, ending)?,
+    let hold = if is_interactive { attached::hold } else { headless::hold };
+    Ok(match hold(&context, &news, budget_usd)? {
+        Ok(ending) => conclude(&context, ending)?,
         Err(outcome) => outcome,
     })
 }
 
-fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
-    if let Some(outcome) = node::missed_by(shift, &ending)? {
+fn conclude(context: &TurnContext, ending: Ending) -> Result<Outcome> {
+    if let Some(outcome) = node::missed_by(context, &ending)? {
         return Ok(outcome);
     }
     let redacted = |why: String| environment::redact(&why).into_owned();
     Ok(match ending {
-        Ending::Clean { reply } => return after_clean_exit(shift, &reply),
+        Ending::Clean { reply } => return after_clean_exit(context, &reply),
         Ending::Crashed(why) => Outcome::Died { why: redacted(why) },
         Ending::Fatal(why) => Outcome::Failed { why: redacted(why) },
         Ending::Limited { why, until } => {
@@ -158,7 +159,7 @@ fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
         }
         Ending::Unauthorized(why) => Outcome::Unavailable { why: redacted(why), until: None },
         Ending::OverBudget => {
-            let why = allowance::remaining(shift)?.err();
+            let why = allowance::remaining(context)?.err();
             Outcome::Blocked { why: why.unwrap_or_else(|| "the budget is used up; raise `budget.task_usd`".to_owned()) }
         }
         Ending::SessionGone => Outcome::SessionGone,
@@ -166,16 +167,16 @@ fn conclude(shift: &Shift, ending: Ending) -> Result<Outcome> {
 }
 
 /// Decides whether there is a claim to check.
-fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
+fn after_clean_exit(context: &TurnContext, reply: &str) -> Result<Outcome> {
     let reply = environment::redact(reply);
-    let reply = Some(tail(&reply, if shift.node.is_some() { node::REPLY_LIMIT } else { agent::SUMMARY_LIMIT }))
+    let reply = Some(tail(&reply, if context.node.is_some() { node::REPLY_LIMIT } else { agent::SUMMARY_LIMIT }))
         .filter(|reply| !reply.is_empty());
-    let claims_by_exit = shift.runtime.adapter.features().claims_by_exit;
-    let has_claim = shift.project.store.write_quietly(|tx| {
-        let mut agent = tx.agent(shift.turn.task)?;
+    let claims_by_exit = context.runtime.adapter.features().claims_by_exit;
+    let has_claim = context.project.store.write_quietly(|tx| {
+        let mut agent = tx.agent(context.turn.task)?;
         let is_resident = agent.orders.access == Access::Resident;
         if let Some(reply) = reply.as_deref().filter(|_| is_resident) {
-            conversation::pass_on_reply(tx, &agent, shift.turn.started_at, reply)?;
+            conversation::pass_on_reply(tx, &agent, context.turn.started_at, reply)?;
         }
         let waits = agent.progress.expects_mail
             || tx.has_open_question(&agent.name)?
@@ -198,5 +199,5 @@ fn after_clean_exit(shift: &Shift, reply: &str) -> Result<Outcome> {
         tx.save(&agent)?;
         Ok(has_claim)
     })?;
-    if has_claim { node::claim(shift) } else { Ok(Outcome::Rested) }
+    if has_claim { node::claim(context) } else { Ok(Outcome::Rested) }
 }

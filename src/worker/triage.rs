@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use crate::guard;
 use crate::model::agent::Agent;
 use crate::model::ids::Capability;
@@ -24,12 +24,12 @@ use crate::sys::process::Output;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// `None` if triage is turned off, or there is no runtime that can make the call.
-pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
-    let Shift { project, config, turn, .. } = shift;
+pub fn ask(context: &TurnContext, trouble: &str) -> Result<Option<Advice>> {
+    let TurnContext { project, config, turn, .. } = context;
     if !config.watchdog.triage {
         return Ok(None);
     }
-    let agent = shift.agent()?;
+    let agent = context.agent()?;
     let route = config.capabilities.get(&Capability::new("triage")).cloned().unwrap_or_default();
     let runtime = route.runtime.as_ref().unwrap_or(&turn.engine.runtime);
     let runtime = Runtime::find(config, &agent.orders.checkout, runtime)?;
@@ -44,7 +44,7 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     files::create_private_dir(&dir)?;
     let launch = Launch {
         instructions: "",
-        prompt: &prompt(shift, &agent, trouble)?,
+        prompt: &prompt(context, &agent, trouble)?,
         session: None,
         model: connection.model.as_deref(),
         gateway: connection.gateway.as_ref(),
@@ -64,13 +64,13 @@ pub fn ask(shift: &Shift, trouble: &str) -> Result<Option<Advice>> {
     let stdin = if let Input::File(path) = input { files::read_text(&path)? } else { launch.prompt.to_owned() };
     let call = runtime.cmd().args(args).dir(&dir).envs(&credentials::withheld(config));
     let call = call.envs(&connection.environment).envs(&environment).input(stdin);
-    let reply = reply_in(shift, &call.timeout(TIME_LIMIT).cancel_on(shift.latch).output()?, reader)?;
+    let reply = reply_in(context, &call.timeout(TIME_LIMIT).cancel_on(context.latch).output()?, reader)?;
     let first_word = reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
     first_word.parse().map(Some).ok().with_context(|| format!("the reply was no verdict: {}", one_line(&reply, 100)))
 }
 
-fn prompt(shift: &Shift, agent: &Agent, trouble: &str) -> Result<String> {
-    let Shift { project, turn, .. } = shift;
+fn prompt(context: &TurnContext, agent: &Agent, trouble: &str) -> Result<String> {
+    let TurnContext { project, turn, .. } = context;
     let events =
         project.store.events(&EventFilter { task: Some(turn.task), last: Some(30), ..EventFilter::default() })?;
     let log: Vec<String> = events.iter().map(|event| format!("{} {}: {}", event.at, event.kind, event.text)).collect();
@@ -80,14 +80,14 @@ fn prompt(shift: &Shift, agent: &Agent, trouble: &str) -> Result<String> {
 }
 
 /// Records what the call cost, whether or not it got a reply.
-fn reply_in(shift: &Shift, output: &Output, mut reader: Box<dyn Reader>) -> Result<String> {
+fn reply_in(context: &TurnContext, output: &Output, mut reader: Box<dyn Reader>) -> Result<String> {
     let mut signals: Vec<Signal> = output.text().lines().flat_map(|line| reader.line(line)).collect();
     signals.extend(reader.after_exit());
     let spent = signals.into_iter().fold(Usage::default(), |spent, signal| match signal {
         Signal::Spent { usage, .. } => spent + usage,
         _ => spent,
     });
-    shift.project.store.write_quietly(|tx| tx.spend(shift.turn, &Moment::now().day(), "triage", spent))?;
+    context.project.store.write_quietly(|tx| tx.spend(context.turn, &Moment::now().day(), "triage", spent))?;
     match reader.finish(output.exit, &String::from_utf8_lossy(&output.stderr)) {
         Ending::Clean { reply } => Ok(reply),
         Ending::Crashed(why) | Ending::Fatal(why) | Ending::Unauthorized(why) | Ending::Limited { why, .. } => {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use super::triage;
 use crate::mail;
 use crate::model::event::EventKind;
@@ -19,7 +19,7 @@ use crate::sys::{environment, files, process_tree};
 const CATCHING_UP: Duration = Duration::from_millis(100);
 
 pub struct Vitals<'a> {
-    shift: &'a Shift<'a>,
+    context: &'a TurnContext<'a>,
     watchdog: Watchdog,
     period: Duration,
     next_sample: Instant,
@@ -40,10 +40,10 @@ struct Sample {
 }
 
 impl<'a> Vitals<'a> {
-    pub fn new(shift: &'a Shift<'a>) -> Self {
-        let period = watchdog::sample_period(shift.config.watchdog.stall_after.0);
+    pub fn new(context: &'a TurnContext<'a>) -> Self {
+        let period = watchdog::sample_period(context.config.watchdog.stall_after.0);
         Self {
-            shift,
+            context,
             watchdog: Watchdog::default(),
             period,
             next_sample: Instant::now() + period,
@@ -93,7 +93,7 @@ impl<'a> Vitals<'a> {
     pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
         self.saw_line(&environment::redact(unfinished_line));
         let now =
-            Sample { cpu: process_tree::cpu_time(&self.shift.turn.token, self.animated)?, files: self.fingerprint() };
+            Sample { cpu: process_tree::cpu_time(&self.context.turn.token, self.animated)?, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self
             .last
@@ -112,7 +112,7 @@ impl<'a> Vitals<'a> {
 
     fn on_quiet(&mut self) -> Result<Option<Outcome>> {
         const NUDGE: &str = "You seem to have stalled. If a command is hanging, end it and go another way. If you are stuck, ask, or `sw fail`.";
-        let Shift { config, runtime, .. } = self.shift;
+        let TurnContext { config, runtime, .. } = self.context;
         let mut why =
             format!("the worker has stalled: no output, CPU use or file change for {}", config.watchdog.stall_after);
         if !self.last_line.is_empty() && !self.last_line.starts_with('{') {
@@ -128,7 +128,7 @@ impl<'a> Vitals<'a> {
                 "{} has stopped at a question of its own, `{}`; run it once by hand in {} and answer that",
                 runtime.name,
                 self.last_line,
-                self.shift.worktree.path.display()
+                self.context.worktree.path.display()
             );
             return Ok(Some(Outcome::Blocked { why }));
         }
@@ -142,16 +142,16 @@ impl<'a> Vitals<'a> {
 
     /// A failed call kills nothing.
     fn triage(&mut self, why: &str) -> Result<()> {
-        self.advice = triage::ask(self.shift, why).or_else(|error| {
+        self.advice = triage::ask(self.context, why).or_else(|error| {
             let text = format!("triage failed, so the worker gets more time: {error:#}");
-            self.shift.note(EventKind::Watchdog, &text).map(|()| Some(Advice::Extend))
+            self.context.note(EventKind::Watchdog, &text).map(|()| Some(Advice::Extend))
         })?;
         Ok(())
     }
 
     /// Changes when HEAD, or any file that git does not ignore, does.
     fn fingerprint(&self) -> u64 {
-        let worktree = &self.shift.worktree;
+        let worktree = &self.context.worktree;
         let mut hasher = DefaultHasher::new();
         // An agent may have its repository in any state, and that is no reason to end it.
         let changed = worktree.git().dirty_paths().unwrap_or_default().into_iter().map(|path| worktree.path.join(path));
@@ -162,18 +162,21 @@ impl<'a> Vitals<'a> {
     }
 
     fn apply(&self, chosen: Advice, by: &str, why: String, nudge: &str) -> Result<Option<Outcome>> {
-        let shift = self.shift;
-        shift.note(EventKind::Watchdog, &format!("{why}; {by}: {chosen}"))?;
+        let context = self.context;
+        context.note(EventKind::Watchdog, &format!("{why}; {by}: {chosen}"))?;
         Ok(match chosen {
             Advice::Extend => None,
             Advice::Nudge => {
                 let nudge = mail::send::notice(MessageType::HealthCheck, "Are you getting anywhere?", nudge);
-                shift.project.store.write_quietly(|tx| mail::send::post(tx, shift.turn.task, &nudge))?;
+                context.project.store.write_quietly(|tx| mail::send::post(tx, context.turn.task, &nudge))?;
                 None
             }
             Advice::Restart => Some(Outcome::Stalled { why }),
             Advice::Escalate => Some(Outcome::Blocked {
-                why: format!("{why}, and triage says that it needs a person; read `sw log --task {}`", shift.turn.task),
+                why: format!(
+                    "{why}, and triage says that it needs a person; read `sw log --task {}`",
+                    context.turn.task
+                ),
             }),
         })
     }

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use self::waking::Waker;
-use super::minutes::{self, Close, Minutes};
 use super::opening::{self, Opening};
-use super::runner::Shift;
+use super::record::{self, Close, Record};
+use super::runner::TurnContext;
 use super::view;
 use crate::merge::forecast::Forecast;
 use crate::model::agent::{Agent, Cause};
@@ -50,11 +50,11 @@ enum Activity {
 }
 
 struct Attendance<'a> {
-    shift: &'a Shift<'a>,
+    context: &'a TurnContext<'a>,
     session: TmuxSession,
     pane: Pane,
     observer: Box<dyn Observer>,
-    minutes: Minutes<'a>,
+    record: Record<'a>,
     activity: Activity,
     opened_at: Instant,
     is_announced: bool,
@@ -71,28 +71,28 @@ struct Attendance<'a> {
     next_look: Option<Instant>,
 }
 
-pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
-    let Shift { project, turn, .. } = shift;
+pub fn hold(context: &TurnContext, news: &[String], budget_usd: f64) -> Result<Close> {
+    let TurnContext { project, turn, .. } = context;
     view::close(project, turn.task)?;
     let bell = project.store.listen(Bell::Work)?;
-    let agent = shift.agent()?;
+    let agent = context.agent()?;
     let Opening { cmd, input, observer, mail, resumes, is_prompted, prompt, .. } =
-        opening::prepare(shift, news, budget_usd, true)?;
+        opening::prepare(context, news, budget_usd, true)?;
     let observer = observer.context("the runtime cannot run in a terminal")?;
     let prompt = (is_prompted && matches!(input, Input::Prompt)).then(|| prompt.in_file()).transpose()?;
     let session = project.tmux_session(&agent.name)?;
     let place = Place { session: &session, sw: &project.program()?, token: &turn.token };
     let pane = Pane::open(&place, cmd, prompt.as_ref().map(|file| file.path()))?;
-    pane.heed(shift.latch, bell);
-    opening::record_start(shift, pane.pid, is_prompted.then_some(mail))?;
+    pane.heed(context.latch, bell);
+    opening::record_start(context, pane.pid, is_prompted.then_some(mail))?;
 
     let mut attendance = Attendance {
-        shift,
+        context,
         session,
         pane,
         activity: Activity::Starting,
         observer,
-        minutes: Minutes::open(shift)?,
+        record: Record::open(context)?,
         opened_at: Instant::now(),
         is_announced: false,
         awaits_own_prompt: is_prompted,
@@ -104,13 +104,13 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
         pause: FIRST_PAUSE,
         next_look: Some(Instant::now()),
     };
-    attendance.minutes.vitals.animated = Some(attendance.pane.pid);
+    attendance.record.vitals.animated = Some(attendance.pane.pid);
     let close = attendance.follow();
     attendance.pane.end()?;
     // A CLI saves what it has spent as it exits.
     attendance.look()?;
-    attendance.minutes.close(&close)?;
-    Ok(minutes::doubt_loss(close?, resumes))
+    attendance.record.close(&close)?;
+    Ok(record::doubt_loss(close?, resumes))
 }
 
 impl Activity {
@@ -134,7 +134,7 @@ impl Attendance<'_> {
                 Event::Sleeper(sleeper) => self.waker.sleeper = Some(sleeper),
                 Event::Exited(exit) => return self.on_exit(exit),
                 Event::Gone => {
-                    self.shift.note(EventKind::Died, "its tmux session was killed, so it goes on headless")?;
+                    self.context.note(EventKind::Died, "its tmux session was killed, so it goes on headless")?;
                     return self.hand_back("your terminal was closed");
                 }
                 Event::Cancelled => return Ok(Err(Outcome::Interrupted)),
@@ -155,7 +155,7 @@ impl Attendance<'_> {
         let call: HookCall = serde::Deserialize::deserialize(input)?;
         match cue {
             Cue::Session(id) => {
-                self.minutes.take(Signal::Session(id))?;
+                self.record.take(Signal::Session(id))?;
                 if matches!(self.activity, Activity::Starting) {
                     self.activity = if self.awaits_own_prompt { Activity::Busy } else { Activity::unprompted() };
                 }
@@ -177,7 +177,7 @@ impl Attendance<'_> {
             }
             Cue::Woken => return Ok(self.on_prompt(&call)),
             Cue::AsksPermission(tool) if !self.has_person()? => {
-                self.shift.note(EventKind::Refused, &format!("refused {tool}: it needs a person's permission"))?;
+                self.context.note(EventKind::Refused, &format!("refused {tool}: it needs a person's permission"))?;
                 return Ok(call.refuse("This needs a person's permission, and nobody is there to give it."));
             }
             Cue::AsksPermission(_) => {}
@@ -187,7 +187,7 @@ impl Attendance<'_> {
 
     fn on_prompt(&mut self, call: &HookCall) -> String {
         (self.activity, self.has_been_prompted) = (Activity::Busy, true);
-        self.minutes.vitals.saw_progress();
+        self.record.vitals.saw_progress();
         self.waker.saw_prompt();
         let news = std::mem::take(&mut self.news);
         if news.is_empty() { news } else { call.add_context(&news) }
@@ -196,7 +196,7 @@ impl Attendance<'_> {
     /// What was claimed before the person spoke may no longer be true.
     fn on_persons_prompt(&self) -> Result<()> {
         let takes_the_wheel = self.pane.id.is_watched()?;
-        let changed = self.shift.update(|agent| {
+        let changed = self.context.update(|agent| {
             agent.progress.claim = None;
             agent.progress.next.take_if(|cause| *cause == Cause::Recheck);
             agent.progress.steered |= takes_the_wheel && agent.progress.attached;
@@ -205,7 +205,7 @@ impl Attendance<'_> {
     }
 
     fn has_person(&self) -> Result<bool> {
-        Ok(self.shift.agent()?.progress.steered || self.pane.id.is_watched()?)
+        Ok(self.context.agent()?.progress.steered || self.pane.id.is_watched()?)
     }
 
     /// Takes down what the CLI has done since the last look.
@@ -213,7 +213,7 @@ impl Attendance<'_> {
         let mut close = None;
         for (line, signals) in self.observer.look() {
             if !line.is_empty() {
-                self.minutes.record(&line)?;
+                self.record.transcribe(&line)?;
             }
             for signal in signals {
                 match signal {
@@ -224,7 +224,7 @@ impl Attendance<'_> {
                         if matches!(signal, Signal::Said(_) | Signal::ToolCall { .. }) {
                             self.activity = Activity::Busy;
                         }
-                        close = close.or(self.minutes.take(signal)?);
+                        close = close.or(self.record.take(signal)?);
                     }
                 }
             }
@@ -240,7 +240,7 @@ impl Attendance<'_> {
         if !self.has_been_prompted && self.observer.shows_session_gone(&screen) {
             return Ok(Ok(Ending::SessionGone));
         }
-        self.shift.update(Agent::leave_tmux)?;
+        self.context.update(Agent::leave_tmux)?;
         Ok(Ok(Ending::unexplained(exit, &tail(&words_on(&screen), 500))))
     }
 
@@ -249,7 +249,7 @@ impl Attendance<'_> {
         // Only the records of a CLI that has exited are whole.
         self.pane.end()?;
         self.look()?;
-        let Shift { project, turn, .. } = self.shift;
+        let TurnContext { project, turn, .. } = self.context;
         project.store.write_quietly(|tx| {
             let agent = tx.update(turn.task, |agent| {
                 agent.leave_tmux();

@@ -11,8 +11,8 @@ use crate::model::text::one_line;
 use crate::model::turn::Outcome;
 use crate::runtime::{Ending, Screen};
 use crate::worker::allowance;
-use crate::worker::minutes::Close;
-use crate::worker::runner::Shift;
+use crate::worker::record::Close;
+use crate::worker::runner::TurnContext;
 
 /// The session is made known when the CLI takes input, or else after this long.
 const ANNOUNCE_AFTER: Duration = Duration::from_secs(10);
@@ -21,7 +21,7 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 
 impl Attendance<'_> {
     pub(super) fn review(&mut self) -> Result<Option<Close>> {
-        let agent = self.shift.agent()?;
+        let agent = self.context.agent()?;
         if !agent.progress.attached {
             return self.hand_back("a person steered you, and has handed you back; keep to what they said").map(Some);
         }
@@ -34,7 +34,7 @@ impl Attendance<'_> {
 
         let notice = format!("a person is steering it in tmux; `sw detach {}` hands it back", agent.name);
         if is_steered && agent.reason.as_ref() != Some(&notice) {
-            self.shift.update(|agent| agent.reason = Some(notice))?;
+            self.context.update(|agent| agent.reason = Some(notice))?;
         }
         if !matches!(self.activity, Activity::Starting) || self.opened_at.elapsed() > ANNOUNCE_AFTER {
             self.announce()?;
@@ -50,7 +50,7 @@ impl Attendance<'_> {
         if std::mem::replace(&mut self.is_announced, true) {
             return Ok(());
         }
-        let Shift { project, turn, .. } = self.shift;
+        let TurnContext { project, turn, .. } = self.context;
         project.store.write_quietly(|tx| tx.set_turn_process(turn.id, Some(self.pane.pid), Some(&self.session)))
     }
 
@@ -86,7 +86,7 @@ impl Attendance<'_> {
     fn held_up_by(&self, screen: &str, agent: &Agent) -> Close {
         let why = format!(
             "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
-            self.shift.runtime.name,
+            self.context.runtime.name,
             one_line(&words_on(from_question_on(screen)), 200),
             agent.name
         );
@@ -94,11 +94,11 @@ impl Attendance<'_> {
     }
 
     fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {
-        if let Some(close) = self.minutes.cut_off() {
+        if let Some(close) = self.record.cut_off() {
             return Ok(Some(close));
         }
         if self.forecast.next_look().is_some_and(|look| look <= Instant::now()) {
-            self.forecast.look(self.shift.project, agent.task, &self.shift.worktree.git());
+            self.forecast.look(self.context.project, agent.task, &self.context.worktree.git());
         }
         // A CLI may also stop to ask in the middle of its work, as at a usage limit.
         if let Some(read) =
@@ -109,19 +109,19 @@ impl Attendance<'_> {
                 return Ok(Some(self.held_up_by(&screen, agent)));
             }
         }
-        if Instant::now() < self.minutes.vitals.next_sample() {
+        if Instant::now() < self.record.vitals.next_sample() {
             return Ok(None);
         }
         if self.has_person()? {
-            self.minutes.vitals.saw_progress();
+            self.record.vitals.saw_progress();
             return Ok(None);
         }
-        Ok(self.minutes.vitals.sample("")?.map(Err))
+        Ok(self.record.vitals.sample("")?.map(Err))
     }
 
     /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
     fn review_rest(&mut self, agent: &Agent, ending: Ending) -> Result<Option<Close>> {
-        let Shift { project, turn, .. } = self.shift;
+        let TurnContext { project, turn, .. } = self.context;
         if !self.has_person()? {
             // In one transaction, or `sw attach` could be given a session that is about to end.
             let is_over = project.store.write_quietly(|tx| {
@@ -133,10 +133,10 @@ impl Attendance<'_> {
         if !project.store.has_waking_mail(&agent.name)? {
             return Ok(None);
         }
-        if let Err(why) = allowance::remaining(self.shift)? {
+        if let Err(why) = allowance::remaining(self.context)? {
             return Ok(Some(Err(Outcome::Blocked { why })));
         }
-        match self.waker.wake(self.shift, &*self.observer, &self.pane.id)? {
+        match self.waker.wake(self.context, &*self.observer, &self.pane.id)? {
             // The mail is unread for a moment longer, and must not wake it twice.
             Attempt::Asked => self.activity = Activity::Busy,
             Attempt::UnderWay => self.look_soon(),

@@ -9,7 +9,7 @@ use crate::model::event::EventKind;
 use crate::runtime::{Observer, Screen, WAKING_PROMPT, Waking};
 use crate::sys::pane::Answer;
 use crate::sys::tmux::PaneId;
-use crate::worker::runner::Shift;
+use crate::worker::runner::TurnContext;
 
 /// How long a CLI gets to show what has been typed, or to act on it, before that is typed again.
 const ECHO_PATIENCE: Duration = Duration::from_secs(5);
@@ -37,7 +37,7 @@ pub enum Attempt {
 }
 
 impl Waker {
-    pub fn wake(&mut self, shift: &Shift, observer: &dyn Observer, pane: &PaneId) -> Result<Attempt> {
+    pub fn wake(&mut self, context: &TurnContext, observer: &dyn Observer, pane: &PaneId) -> Result<Attempt> {
         match (observer.waking(), observer.screen_reader()) {
             (Waking::Sleeper, _) => Ok(self.sleeper.take().map_or(Attempt::Impossible, |sleeper| {
                 sleeper.give(WAKING_PROMPT);
@@ -45,8 +45,8 @@ impl Waker {
             })),
             (Waking::Command(args), _) => {
                 // A failure is not tried again before the next turn, or it would be at every ring.
-                if let Err(error) = ask(shift, &args) {
-                    shift.note(EventKind::Warning, &format!("its mail waits for the next prompt: {error:#}"))?;
+                if let Err(error) = ask(context, &args) {
+                    context.note(EventKind::Warning, &format!("its mail waits for the next prompt: {error:#}"))?;
                 }
                 Ok(Attempt::Asked)
             }
@@ -80,6 +80,6 @@ impl Waker {
     }
 }
 
-fn ask(shift: &Shift, args: &[OsString]) -> Result<()> {
-    shift.runtime.cmd().args(args).dir(&shift.worktree.path).timeout(COMMAND_PATIENCE).run().map(drop)
+fn ask(context: &TurnContext, args: &[OsString]) -> Result<()> {
+    context.runtime.cmd().args(args).dir(&context.worktree.path).timeout(COMMAND_PATIENCE).run().map(drop)
 }

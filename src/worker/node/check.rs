@@ -21,7 +21,7 @@ use crate::run::plan;
 use crate::sys::environment;
 use crate::sys::process::{Cmd, Exit};
 use crate::worker::opening::agent_environment;
-use crate::worker::runner::Shift;
+use crate::worker::runner::TurnContext;
 use crate::worker::{check, node};
 use crate::worktree::gates::Cancelled;
 
@@ -42,33 +42,33 @@ struct Verification<'a> {
 }
 
 /// Checks an agent's claim. Only a writing role's work, and work that lands, is committed and gated.
-pub fn claim(shift: &Shift) -> Result<Outcome> {
-    let Some(node) = &shift.node else { return check::claim(shift) };
+pub fn claim(context: &TurnContext) -> Result<Outcome> {
+    let Some(node) = &context.node else { return check::claim(context) };
     let member = &node.member;
-    let is_writing_role = member.kind == Kind::Worker && shift.role.access.lands();
+    let is_writing_role = member.kind == Kind::Worker && context.role.access.lands();
     let mut work = None;
     if member.lane.is_some() && (is_writing_role || member.landing.is_some()) {
-        match check::claim(shift)? {
+        match check::claim(context)? {
             // Only a landing has work for `sw merge` to find, so nothing can pass a gate by.
             Outcome::Passed { work: checked } => work = checked.filter(|_| member.landing.is_some()),
             other => return Ok(other),
         }
     }
-    let output = shift.agent()?.progress.summary.unwrap_or_default();
-    judge(shift, node, Attempt { output, stderr: String::new(), evidence: "its own words".to_owned(), work })
+    let output = context.agent()?.progress.summary.unwrap_or_default();
+    judge(context, node, Attempt { output, stderr: String::new(), evidence: "its own words".to_owned(), work })
 }
 
 /// Commits what the lane's nodes have left, for the merge queue, which runs the gates itself.
-pub fn landing(shift: &Shift, node: &Assignment) -> Result<Outcome> {
-    let agent = shift.update(|agent| agent.progress.claim = Some(Claim::Done { no_changes: true }))?;
-    let Shift { project, turn, latch, .. } = *shift;
-    let config = Config { quick_gates: Some(Vec::new()), ..shift.config.clone() };
-    let ungated = Shift {
+pub fn landing(context: &TurnContext, node: &Assignment) -> Result<Outcome> {
+    let agent = context.update(|agent| agent.progress.claim = Some(Claim::Done { no_changes: true }))?;
+    let TurnContext { project, turn, latch, .. } = *context;
+    let config = Config { quick_gates: Some(Vec::new()), ..context.config.clone() };
+    let ungated = TurnContext {
         project,
         config: &config,
         turn,
         latch,
-        role: shift.role.clone(),
+        role: context.role.clone(),
         runtime: node::runtime(&config, &agent, &turn.engine.runtime)?,
         worktree: node::worktree(project, &config, &agent, Some(node))?,
         node: None,
@@ -79,11 +79,11 @@ pub fn landing(shift: &Shift, node: &Assignment) -> Result<Outcome> {
     };
     let output = work.as_ref().map_or_else(|| "There was nothing to land.".to_owned(), |work| work.tip.to_string());
     let evidence = if work.is_some() { "its work is committed" } else { "nothing to land" }.to_owned();
-    judge(shift, node, Attempt { output, stderr: String::new(), evidence, work })
+    judge(context, node, Attempt { output, stderr: String::new(), evidence, work })
 }
 
-pub fn judge(shift: &Shift, node: &Assignment, mut attempt: Attempt) -> Result<Outcome> {
-    let result = match run_checks(shift, node, &mut attempt) {
+pub fn judge(context: &TurnContext, node: &Assignment, mut attempt: Attempt) -> Result<Outcome> {
+    let result = match run_checks(context, node, &mut attempt) {
         Ok(()) => Ok(Pass { evidence: attempt.evidence, work: attempt.work }),
         Err(error) => Err(error.downcast::<Miss>()?),
     };
@@ -91,8 +91,8 @@ pub fn judge(shift: &Shift, node: &Assignment, mut attempt: Attempt) -> Result<O
 }
 
 /// A check that fails is a `Miss`.
-fn run_checks(shift: &Shift, node: &Assignment, attempt: &mut Attempt) -> Result<()> {
-    let (project, spec, output) = (shift.project, &node.spec.node, &attempt.output);
+fn run_checks(context: &TurnContext, node: &Assignment, attempt: &mut Attempt) -> Result<()> {
+    let (project, spec, output) = (context.project, &node.spec.node, &attempt.output);
     let mismatch = |why: String| verdict(Cause::ResultMismatch, why, &[output.as_str(), &attempt.stderr].concat());
     let open_mismatch = |why: String| Miss { is_open_secret: true, ..mismatch(why) };
     if let Some(pattern) = &spec.check.result_matches {
@@ -103,11 +103,11 @@ fn run_checks(shift: &Shift, node: &Assignment, attempt: &mut Attempt) -> Result
         }
         attempt.evidence = "its output matched".to_owned();
     }
-    for verification in verifications(shift, node)? {
-        attempt.evidence = verify(shift, verification)?;
+    for verification in verifications(context, node)? {
+        attempt.evidence = verify(context, verification)?;
     }
     if let Some(cap) = node.cap_usd() {
-        let spent = node.spent_in_attempt(shift)?;
+        let spent = node.spent_in_attempt(context)?;
         if spent > cap {
             let why = format!("it cost {}, over its `budget_usd` of {}", Dollars(Some(spent)), Dollars(Some(cap)));
             return Err(Miss::new(Cause::BudgetExceeded, why).into());
@@ -116,18 +116,18 @@ fn run_checks(shift: &Shift, node: &Assignment, attempt: &mut Attempt) -> Result
     if node.run.terms.is_planning {
         let paths = plan::accept(project, &node.run, output)?.map_err(open_mismatch)?;
         let paths: Vec<_> = paths.iter().map(|path| path.display()).collect();
-        shift.update(|agent| {
+        context.update(|agent| {
             agent.progress.summary = Some(format!("{output}\n\nThe plan is valid, and is saved as {}.", list(&paths)));
         })?;
         attempt.evidence = "its plan is valid".to_owned();
     }
     if spec.expand.is_some() {
         let (mut node_orders, taken) =
-            (NodeOrders::new(shift.config, &node.run.terms), nodes::taken_names(&project.git())?);
+            (NodeOrders::new(context.config, &node.run.terms), nodes::taken_names(&project.git())?);
         let source = NodeSource { orders: &mut |node| node_orders.orders(node), taken };
         let added = project
             .store
-            .write_quietly(|tx| nodes::expand(tx, &node.run, &tx.agent(shift.turn.task)?, output, source))?;
+            .write_quietly(|tx| nodes::expand(tx, &node.run, &tx.agent(context.turn.task)?, output, source))?;
         added.map_err(|bad| open_mismatch(bad.to_string()))?;
     }
     Ok(())
@@ -139,8 +139,8 @@ fn matches(pattern: &Pattern, text: &str) -> Result<bool> {
 }
 
 /// The node's own, and then the run's.
-fn verifications<'a>(shift: &Shift, node: &'a Assignment) -> Result<Vec<Verification<'a>>> {
-    let (project, here, terms) = (shift.project, &shift.worktree.path, &node.run.terms);
+fn verifications<'a>(context: &TurnContext, node: &'a Assignment) -> Result<Vec<Verification<'a>>> {
+    let (project, here, terms) = (context.project, &context.worktree.path, &node.run.terms);
     let mut all = Vec::new();
     if let Some(verify) = &node.spec.node.check.verify {
         let as_verify_failure = |error: anyhow::Error| match error.downcast::<Miss>() {
@@ -159,7 +159,7 @@ fn verifications<'a>(shift: &Shift, node: &'a Assignment) -> Result<Vec<Verifica
     all.extend(terms.verify.clone().filter(|_| node.spec.is_verified).map(|text| Verification {
         script: ShellCommand { text, env: Vec::new() },
         dir: here.clone(),
-        timeout: shift.config.gate_timeout.0,
+        timeout: context.config.gate_timeout.0,
         expect_exit: 0,
         output_matches: None,
     }));
@@ -168,12 +168,12 @@ fn verifications<'a>(shift: &Shift, node: &'a Assignment) -> Result<Vec<Verifica
 
 /// Returns the evidence.
 fn verify(
-    shift: &Shift,
+    context: &TurnContext,
     Verification { script, dir, timeout, expect_exit, output_matches }: Verification,
 ) -> Result<String> {
-    let cmd = Cmd::shell(&script.text).dir(&dir).envs(&agent_environment(shift, &shift.agent()?));
+    let cmd = Cmd::shell(&script.text).dir(&dir).envs(&agent_environment(context, &context.agent()?));
     let cmd = script.env.iter().fold(cmd, |cmd, (name, value)| cmd.env(name, value));
-    let ran = cmd.timeout(timeout).cancel_on(shift.latch).output();
+    let ran = cmd.timeout(timeout).cancel_on(context.latch).output();
     let ran = ran.map_err(|error| Miss::new(Cause::VerifyFailed, format!("{error:#}")))?;
     let (printed, label) = (String::from_utf8_lossy(&ran.stdout), environment::redact(&ran.label));
     let fault = match (ran.exit, output_matches) {
@@ -183,7 +183,7 @@ fn verify(
         (_, Some(pattern)) if !matches(pattern, &printed)? => format!("printed nothing that matches `{}`", pattern.0),
         _ => {
             let evidence = format!("`{}` passed", one_line(&label, 60));
-            return shift.note(EventKind::Gate, &evidence).map(|()| evidence);
+            return context.note(EventKind::Gate, &evidence).map(|()| evidence);
         }
     };
     let printed = environment::redact(&printed);

@@ -7,20 +7,21 @@ use anyhow::{Result, anyhow};
 
 use crate::runtime::{Ending, Grants, Invocation, Launch, Reader, Signal};
 use crate::sys::process::Exit;
-use crate::worker::runner::Shift;
+use crate::worker::runner::TurnContext;
 
 /// Also says whether the CLI runs inside sw's fence, which a plain node does only where its CLI has no limits of its own.
-pub fn invocation(shift: &Shift, launch: &Launch) -> Result<(Invocation, bool)> {
-    let adapter = shift.runtime.adapter;
-    let Some((node, spec)) = shift.node.as_ref().and_then(|node| Some((node, node.spec.node.agent()?))) else {
+pub fn invocation(context: &TurnContext, launch: &Launch) -> Result<(Invocation, bool)> {
+    let adapter = context.runtime.adapter;
+    let Some((node, spec)) = context.node.as_ref().and_then(|node| Some((node, node.spec.node.agent()?))) else {
         return Ok((adapter.launch(launch)?, true));
     };
     let grants = Grants::of(spec);
     let unfenced = if grants.is_plain { adapter.launch_plain(launch, &grants)? } else { None };
     let is_fenced = unfenced.is_none();
     let mut invocation = unfenced.map_or_else(|| adapter.launch(launch), Ok)?;
-    let added =
-        adapter.honour(&grants).map_err(|key| anyhow!("the runtime `{}` cannot honour `{key}`", shift.runtime.name))?;
+    let added = adapter
+        .honour(&grants)
+        .map_err(|key| anyhow!("the runtime `{}` cannot honour `{key}`", context.runtime.name))?;
     invocation.args.extend(added.args);
     invocation.environment.extend(&added.environment);
     if grants.is_plain {

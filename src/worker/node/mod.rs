@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::runner::Shift;
+use super::runner::TurnContext;
 use super::{allowance, prepare};
 use crate::graph::expand;
 use crate::model::agent::{Agent, Claim};
@@ -78,9 +78,9 @@ impl Assignment {
         self.folder(project, self.run.terms.dir.clone(), cwd)
     }
 
-    fn spent_in_attempt(&self, shift: &Shift) -> Result<f64> {
-        let before = shift.agent()?.node.and_then(|member| member.course.spent_before);
-        Ok(shift.project.store.spent_by(shift.turn.task)?.usd - before.unwrap_or_default())
+    fn spent_in_attempt(&self, context: &TurnContext) -> Result<f64> {
+        let before = context.agent()?.node.and_then(|member| member.course.spent_before);
+        Ok(context.project.store.spent_by(context.turn.task)?.usd - before.unwrap_or_default())
     }
 
     fn cap_usd(&self) -> Option<f64> {
@@ -134,30 +134,30 @@ pub fn worktree<'a>(
 }
 
 /// The whole turn of a node that has no model.
-pub fn without_model(shift: &Shift, agent: &Agent) -> Result<Option<Outcome>> {
-    let Some(node) = shift.node.as_ref().filter(|_| !agent.has_model()) else { return Ok(None) };
-    lane::prepare(shift, node, agent)?;
+pub fn without_model(context: &TurnContext, agent: &Agent) -> Result<Option<Outcome>> {
+    let Some(node) = context.node.as_ref().filter(|_| !agent.has_model()) else { return Ok(None) };
+    lane::prepare(context, node, agent)?;
     match &node.spec.node.step {
-        graph::Step::Command { run } => command::run(shift, node, agent, run).map(Some),
-        _ => check::landing(shift, node).map(Some),
+        graph::Step::Command { run } => command::run(context, node, agent, run).map(Some),
+        _ => check::landing(context, node).map(Some),
     }
 }
 
 /// Gets the place and the prompt ready, and returns what the agent should be told about its worktree.
-pub fn prepare(shift: &Shift, agent: &Agent) -> Result<Vec<String>> {
-    let Some(node) = &shift.node else { return prepare::worktree(shift, agent) };
-    let news = lane::prepare(shift, node, agent)?;
+pub fn prepare(context: &TurnContext, agent: &Agent) -> Result<Vec<String>> {
+    let Some(node) = &context.node else { return prepare::worktree(context, agent) };
+    let news = lane::prepare(context, node, agent)?;
     if let (Some(spec), None) = (node.spec.node.agent(), node.member.course.spent_before) {
-        begin_attempt(shift, node, spec)?;
+        begin_attempt(context, node, spec)?;
     }
     node.deadline.set(node.spec.node.timeout.and_then(|limit| Instant::now().checked_add(limit)));
     Ok(news)
 }
 
 /// The prompt becomes the task's body, so that it is the same in every turn of the attempt.
-fn begin_attempt(shift: &Shift, node: &Assignment, spec: &graph::Agent) -> Result<()> {
-    let (store, task, course) = (&shift.project.store, shift.turn.task, &node.member.course);
-    let mut prompt = node.values(shift.project).text(&spec.prompt)?;
+fn begin_attempt(context: &TurnContext, node: &Assignment, spec: &graph::Agent) -> Result<()> {
+    let (store, task, course) = (&context.project.store, context.turn.task, &node.member.course);
+    let mut prompt = node.values(context.project).text(&spec.prompt)?;
     prompt.extend(node.spec.node.expand.as_ref().map(expand::instructions));
     prompt.extend(
         course.note.as_ref().map(|note| format!("\n\nThe user has started this step again, and says:\n{note}")),
@@ -176,7 +176,7 @@ fn begin_attempt(shift: &Shift, node: &Assignment, spec: &graph::Agent) -> Resul
     let session = parent.map(|parent| -> Result<_> {
         let session = store.node(node.run.id, parent)?.and_then(|parent| parent.progress.session);
         let missing = || Miss::new(Cause::RunError, format!("{parent} has left no session to resume")).into();
-        session.filter(|session| session.runtime == shift.runtime.name).ok_or_else(missing)
+        session.filter(|session| session.runtime == context.runtime.name).ok_or_else(missing)
     });
     let (session, spent) = (session.transpose()?, store.spent_by(task)?.usd);
     store.write_quietly(|tx| {
@@ -190,43 +190,43 @@ fn begin_attempt(shift: &Shift, node: &Assignment, spec: &graph::Agent) -> Resul
 }
 
 /// What the turn may spend, given what the task may.
-pub fn budget(shift: &Shift, allowed_usd: f64) -> Result<f64> {
-    match shift.node.as_ref().and_then(|node| Some((node, node.cap_usd()?))) {
-        Some((node, cap)) => Ok(allowed_usd.min(cap - node.spent_in_attempt(shift)?)),
+pub fn budget(context: &TurnContext, allowed_usd: f64) -> Result<f64> {
+    match context.node.as_ref().and_then(|node| Some((node, node.cap_usd()?))) {
+        Some((node, cap)) => Ok(allowed_usd.min(cap - node.spent_in_attempt(context)?)),
         None => Ok(allowed_usd),
     }
 }
 
 /// The earlier of `other` and the end of the node's time.
-pub fn deadline(shift: &Shift, other: Instant) -> Instant {
-    shift.node.as_ref().and_then(|node| node.deadline.get()).map_or(other, |own| own.min(other))
+pub fn deadline(context: &TurnContext, other: Instant) -> Instant {
+    context.node.as_ref().and_then(|node| node.deadline.get()).map_or(other, |own| own.min(other))
 }
 
-pub fn timed_out(shift: &Shift) -> Option<Outcome> {
+pub fn timed_out(context: &TurnContext) -> Option<Outcome> {
     let node =
-        shift.node.as_ref().filter(|node| node.deadline.get().is_some_and(|deadline| deadline <= Instant::now()))?;
+        context.node.as_ref().filter(|node| node.deadline.get().is_some_and(|deadline| deadline <= Instant::now()))?;
     let why = format!("it timed out after {}", Span(node.spec.node.timeout?));
     Some(missed(String::new(), Miss::new(Cause::Timeout, why)))
 }
 
 /// The outcome of an ending that fails the attempt. Others mean the same for a node as for any task.
-pub fn missed_by(shift: &Shift, ending: &Ending) -> Result<Option<Outcome>> {
-    let Some(node) = &shift.node else { return Ok(None) };
+pub fn missed_by(context: &TurnContext, ending: &Ending) -> Result<Option<Outcome>> {
+    let Some(node) = &context.node else { return Ok(None) };
     let miss = match (ending, node.exit.get()) {
         (Ending::Clean { reply }, _) => {
-            let Some(Claim::Fail { reason }) = shift.agent()?.progress.claim else { return Ok(None) };
+            let Some(Claim::Fail { reason }) = context.agent()?.progress.claim else { return Ok(None) };
             let miss = verdict(Cause::NonzeroExit, reason.clone(), &reason);
             return Ok(Some(missed(environment::redact(reply).into_owned(), miss)));
         }
         (Ending::Crashed(why), Some(Exit::Code(0))) => Miss::new(Cause::OutputError, environment::redact(why)),
         (Ending::Crashed(why), Some(Exit::Code(_))) => {
-            if shift.latch.wait(None, Some(Instant::now() + SHUTDOWN_LAG))? {
+            if context.latch.wait(None, Some(Instant::now() + SHUTDOWN_LAG))? {
                 return Ok(Some(Outcome::Interrupted));
             }
             let why = environment::redact(why).into_owned();
             return Ok(Some(missed(why.clone(), verdict(Cause::NonzeroExit, why, ""))));
         }
-        (Ending::OverBudget, _) if node.cap_usd().is_some() && allowance::remaining(shift)?.is_ok() => {
+        (Ending::OverBudget, _) if node.cap_usd().is_some() && allowance::remaining(context)?.is_ok() => {
             Miss::new(Cause::BudgetExceeded, "it reached its `budget_usd`")
         }
         (Ending::SessionGone, _) if node.spec.node.agent().is_some_and(|spec| spec.handoff == Handoff::Session) => {

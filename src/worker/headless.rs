@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::minutes::{self, Close, Minutes};
 use super::node;
 use super::opening::{self, Opening};
-use super::runner::Shift;
+use super::record::{self, Close, Record};
+use super::runner::TurnContext;
 use crate::guard::Fence;
 use crate::mail::deliver::Parcel;
 use crate::merge::forecast::Forecast;
@@ -23,22 +23,22 @@ const STDERR_KEPT: usize = 2000;
 const RECORDING_LAG: Duration = Duration::from_secs(1);
 
 struct Conversation<'a> {
-    shift: &'a Shift<'a>,
+    context: &'a TurnContext<'a>,
     child: Supervised,
     reader: Box<dyn Reader>,
     fence: Fence,
     /// Mail that has been sent to the CLI, and is not yet known to have arrived.
     mail_in_flight: Option<Parcel<'a>>,
-    minutes: Minutes<'a>,
+    record: Record<'a>,
     stderr: String,
     /// When to read the CLI's own records, if a tool is still running then.
     catch_up_at: Option<Instant>,
 }
 
-pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
+pub fn hold(context: &TurnContext, news: &[String], budget_usd: f64) -> Result<Close> {
     let Opening { cmd, input, reader, fence, mail, resumes, prompt, .. } =
-        opening::prepare(shift, news, budget_usd, false)?;
-    let minutes = Minutes::open(shift)?;
+        opening::prepare(context, news, budget_usd, false)?;
+    let record = Record::open(context)?;
     let stdin = match input {
         Input::Prompt => prompt.in_file()?.reopen()?.into(),
         Input::File(ref path) => std::fs::File::open(path)?.into(),
@@ -49,54 +49,55 @@ pub fn hold(shift: &Shift, news: &[String], budget_usd: f64) -> Result<Close> {
     if let Input::Dialogue(first_words) = input {
         child.send(first_words);
     }
-    opening::record_start(shift, child.pid(), Some(mail))?;
+    opening::record_start(context, child.pid(), Some(mail))?;
     let mut conversation = Conversation {
-        shift,
+        context,
         child,
         reader,
         fence,
         mail_in_flight: None,
-        minutes,
+        record,
         stderr: String::new(),
         catch_up_at: None,
     };
     let close = conversation.follow();
     let last_words =
         conversation.reader.after_exit().into_iter().try_for_each(|signal| conversation.on_signal(signal).map(drop));
-    let Conversation { child, minutes, .. } = conversation;
+    let Conversation { child, record, .. } = conversation;
     // Recorded before the rest of the tree is ended, which can take a while.
-    let recorded = minutes.close(&close);
-    child.end(&shift.turn.token)?;
+    let recorded = record.close(&close);
+    child.end(&context.turn.token)?;
     recorded.and(last_words)?;
-    Ok(minutes::doubt_loss(close?, resumes))
+    Ok(record::doubt_loss(close?, resumes))
 }
 
 impl Conversation<'_> {
     fn follow(&mut self) -> Result<Close> {
-        let mut forecast = Forecast::new(&self.shift.agent()?);
+        let mut forecast = Forecast::new(&self.context.agent()?);
         loop {
-            let sample = self.minutes.vitals.next_sample();
+            let sample = self.record.vitals.next_sample();
             let look = forecast.next_look().filter(|look| *look < sample);
             let next = look.unwrap_or(sample);
             let catch_up = self.catch_up_at.filter(|at| *at < next);
-            let close = match self.child.next(self.shift.latch, node::deadline(self.shift, catch_up.unwrap_or(next)))? {
-                Happening::Stdout(line) => self.on_stdout(&line)?,
-                Happening::Stderr(line) => {
-                    self.minutes.record(&line)?;
-                    let line = crate::sys::environment::redact(&line);
-                    self.stderr = tail(&format!("{}\n{line}", self.stderr), STDERR_KEPT).into_owned();
-                    None
-                }
-                Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
-                Happening::Cancelled => Some(Err(Outcome::Interrupted)),
-                Happening::Deadline if let Some(outcome) = node::timed_out(self.shift) => Some(Err(outcome)),
-                Happening::Deadline if catch_up.is_some() => self.catch_up()?,
-                Happening::Deadline if look.is_some() => {
-                    forecast.look(self.shift.project, self.shift.turn.task, &self.shift.worktree.git());
-                    None
-                }
-                Happening::Deadline => self.minutes.vitals.sample(&self.child.unfinished_line())?.map(Err),
-            };
+            let close =
+                match self.child.next(self.context.latch, node::deadline(self.context, catch_up.unwrap_or(next)))? {
+                    Happening::Stdout(line) => self.on_stdout(&line)?,
+                    Happening::Stderr(line) => {
+                        self.record.transcribe(&line)?;
+                        let line = crate::sys::environment::redact(&line);
+                        self.stderr = tail(&format!("{}\n{line}", self.stderr), STDERR_KEPT).into_owned();
+                        None
+                    }
+                    Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
+                    Happening::Cancelled => Some(Err(Outcome::Interrupted)),
+                    Happening::Deadline if let Some(outcome) = node::timed_out(self.context) => Some(Err(outcome)),
+                    Happening::Deadline if catch_up.is_some() => self.catch_up()?,
+                    Happening::Deadline if look.is_some() => {
+                        forecast.look(self.context.project, self.context.turn.task, &self.context.worktree.git());
+                        None
+                    }
+                    Happening::Deadline => self.record.vitals.sample(&self.child.unfinished_line())?.map(Err),
+                };
             if let Some(close) = close {
                 return Ok(close);
             }
@@ -104,7 +105,7 @@ impl Conversation<'_> {
     }
 
     fn on_stdout(&mut self, line: &str) -> Result<Option<Close>> {
-        self.minutes.record(line)?;
+        self.record.transcribe(line)?;
         let mut close = None;
         let mut goes_on = false;
         for signal in self.reader.line(line) {
@@ -114,35 +115,35 @@ impl Conversation<'_> {
             }
             close = close.or(self.on_signal(signal)?);
         }
-        Ok(close.or_else(|| goes_on.then(|| self.minutes.cut_off()).flatten()))
+        Ok(close.or_else(|| goes_on.then(|| self.record.cut_off()).flatten()))
     }
 
     fn catch_up(&mut self) -> Result<Option<Close>> {
         self.catch_up_at = None;
-        self.reader.catch_up().into_iter().try_for_each(|signal| self.minutes.take(signal).map(drop))?;
-        Ok(self.minutes.cut_off())
+        self.reader.catch_up().into_iter().try_for_each(|signal| self.record.take(signal).map(drop))?;
+        Ok(self.record.cut_off())
     }
 
     fn on_signal(&mut self, signal: Signal) -> Result<Option<Close>> {
-        let shift = self.shift;
+        let context = self.context;
         match signal {
             Signal::Send(bytes) => self.child.send(bytes),
             Signal::Permission { intents, if_allowed, if_refused } => {
                 let refused = self.fence.objection(None, &intents);
                 self.child.send(if refused.is_some() { if_refused } else { if_allowed });
                 refused.iter().for_each(|refused| self.reader.refused(&refused.reason));
-                refused.map_or(Ok(()), |refused| shift.note(EventKind::Refused, &refused.for_log))?;
+                refused.map_or(Ok(()), |refused| context.note(EventKind::Refused, &refused.for_log))?;
             }
             Signal::TakesMail(wrap) => {
-                let name = shift.agent()?.name;
-                if self.mail_in_flight.is_none() && shift.project.store.has_unread(&name)? {
-                    let mail = Parcel::for_prompt(shift.project, &name)?;
+                let name = context.agent()?.name;
+                if self.mail_in_flight.is_none() && context.project.store.has_unread(&name)? {
+                    let mail = Parcel::for_prompt(context.project, &name)?;
                     self.child.send(wrap(mail.text()));
                     self.mail_in_flight = Some(mail.unlocked());
                 }
             }
             Signal::TookMail => self.mail_in_flight.take().map_or(Ok(()), |mail| mail.delivered(|_, _| Ok(())))?,
-            signal => return self.minutes.take(signal),
+            signal => return self.record.take(signal),
         }
         Ok(None)
     }

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::allowance;
-use super::runner::Shift;
+use super::runner::TurnContext;
 use super::vitals::Vitals;
 use crate::model::agent::Session;
 use crate::model::event::EventKind;
@@ -24,8 +24,8 @@ const TRANSCRIPT_LIMIT: usize = 64 << 20;
 /// How the agent ended by its own account, or why sw ended it.
 pub type Close = Result<Ending, Outcome>;
 
-pub struct Minutes<'a> {
-    shift: &'a Shift<'a>,
+pub struct Record<'a> {
+    context: &'a TurnContext<'a>,
     pub vitals: Vitals<'a>,
     transcript: File,
     transcript_bytes: usize,
@@ -35,12 +35,12 @@ pub struct Minutes<'a> {
     over_budget: Option<String>,
 }
 
-impl<'a> Minutes<'a> {
-    pub fn open(shift: &'a Shift<'a>) -> Result<Self> {
-        let path = shift.project.agent_dir(&shift.agent()?.name)?.join(transcript::TRANSCRIPT);
+impl<'a> Record<'a> {
+    pub fn open(context: &'a TurnContext<'a>) -> Result<Self> {
+        let path = context.project.agent_dir(&context.agent()?.name)?.join(transcript::TRANSCRIPT);
         Ok(Self {
-            shift,
-            vitals: Vitals::new(shift),
+            context,
+            vitals: Vitals::new(context),
             transcript: File::options().create(true).append(true).open(path)?,
             transcript_bytes: 0,
             has_answered: false,
@@ -50,9 +50,9 @@ impl<'a> Minutes<'a> {
     }
 
     /// Adds a line to the transcript.
-    pub fn record(&mut self, line: &str) -> Result<()> {
+    pub fn transcribe(&mut self, line: &str) -> Result<()> {
         // An agent CLI's raw lines include heartbeats, which show no progress.
-        if self.shift.runtime.adapter.features().memory == Memory::Program {
+        if self.context.runtime.adapter.features().memory == Memory::Program {
             self.vitals.saw_progress();
         }
         if self.transcript_bytes < TRANSCRIPT_LIMIT {
@@ -71,11 +71,11 @@ impl<'a> Minutes<'a> {
 
     /// Takes down what the agent did. The signals that ask for an answer are the caller's to handle.
     pub fn take(&mut self, signal: Signal) -> Result<Option<Close>> {
-        let shift = self.shift;
+        let context = self.context;
         match signal {
             Signal::Session(id) => {
-                shift.update(|agent| {
-                    agent.progress.session = Some(Session { runtime: shift.runtime.name.clone(), id })
+                context.update(|agent| {
+                    agent.progress.session = Some(Session { runtime: context.runtime.name.clone(), id })
                 })?;
             }
             Signal::Said(text) => self.on_answer(EventKind::Said, &text)?,
@@ -87,10 +87,13 @@ impl<'a> Minutes<'a> {
             Signal::ToolResult { failed } => return Ok(self.vitals.saw_result(failed)?.map(Err)),
             Signal::Spent { model, usage } => {
                 self.has_spent = true;
-                shift.project.store.write_quietly(|tx| tx.spend(shift.turn, &Moment::now().day(), &model, usage))?;
-                self.over_budget = allowance::remaining(shift)?.err();
+                context
+                    .project
+                    .store
+                    .write_quietly(|tx| tx.spend(context.turn, &Moment::now().day(), &model, usage))?;
+                self.over_budget = allowance::remaining(context)?.err();
             }
-            Signal::Warning(text) => shift.note(EventKind::Warning, &text)?,
+            Signal::Warning(text) => context.note(EventKind::Warning, &text)?,
             Signal::End(ending) => return Ok(Some(Ok(ending))),
             Signal::Send(_) | Signal::Permission { .. } | Signal::TakesMail(_) | Signal::TookMail => {}
         }
@@ -104,23 +107,23 @@ impl<'a> Minutes<'a> {
 
     /// Records that the agent's process is over.
     pub fn close(self, close: &Result<Close>) -> Result<()> {
-        let shift = self.shift;
-        shift.project.store.write_quietly(|tx| {
+        let context = self.context;
+        context.project.store.write_quietly(|tx| {
             if let Ok(Ok(Ending::Crashed(why) | Ending::Fatal(why))) = close {
-                tx.log(Some(shift.turn.task), EventKind::Died, why)?;
+                tx.log(Some(context.turn.task), EventKind::Died, why)?;
             }
             if !self.has_spent {
-                let model = shift.turn.engine.model.as_deref().unwrap_or(shift.runtime.name.as_str());
-                tx.spend(shift.turn, &Moment::now().day(), model, Usage::default())?;
+                let model = context.turn.engine.model.as_deref().unwrap_or(context.runtime.name.as_str());
+                tx.spend(context.turn, &Moment::now().day(), model, Usage::default())?;
             }
-            tx.set_turn_process(shift.turn.id, None, None)
+            tx.set_turn_process(context.turn.id, None, None)
         })
     }
 
     fn on_answer(&mut self, kind: EventKind, text: &str) -> Result<()> {
         self.vitals.saw_progress();
         let is_first = !std::mem::replace(&mut self.has_answered, true);
-        let Shift { project, turn, runtime, .. } = self.shift;
+        let TurnContext { project, turn, runtime, .. } = self.context;
         project.store.write_quietly(|tx| {
             if is_first && runtime.adapter.features().memory == Memory::Session {
                 tx.update(turn.task, |agent| {
