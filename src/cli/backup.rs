@@ -18,7 +18,7 @@ pub struct Backup {
     #[arg(long = "to")]
     folder: Option<PathBuf>,
     /// Why it is made, for `sw backup list`
-    #[arg(long, default_value = "")]
+    #[arg(long, default_value = "", hide_default_value = true)]
     reason: String,
     #[command(subcommand)]
     command: Option<Command>,

@@ -111,7 +111,8 @@ mod tests {
         let visible = command.get_subcommands().filter(|sub| !sub.is_hide_set());
         let below = |sub: &Command| {
             let path = format!("{path} {}", sub.get_name());
-            if sub.has_subcommands() { leaves(sub, &path) } else { vec![(path, sub.clone())] }
+            let own = (!sub.is_subcommand_required_set()).then(|| (path.clone(), sub.clone()));
+            own.into_iter().chain(leaves(sub, &path))
         };
         visible.flat_map(below).collect()
     }
@@ -134,7 +135,8 @@ mod tests {
             "# Commands\n\n<!-- Made from the help texts by `SW_UPDATE_DOCS=1 cargo test --lib reference`. -->\n\n"
                 .to_owned();
         page += "Every command works from any folder or worktree of the repository, and takes `--project PATH`, `--json` and\n\
-                 `--quiet`. An agent's name stands for its task. Errors go to stderr with exit status 1, or 2 for bad usage.\n";
+                 `--quiet`. An agent's name stands for its task. Errors go to stderr with exit status 1, or 2 for bad usage.\n\
+                 Text of several words may start with `-`; a single such word needs `--` before it.\n";
         for (path, command) in leaves(&command(), "sw") {
             let template = "{usage}\n\n{all-args}{after-help}";
             let mut command = command

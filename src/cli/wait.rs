@@ -1,5 +1,6 @@
 //! `sw wait`.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -58,9 +59,14 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
 
     let mut needs = attention::all(&project)?;
     needs.retain(|_| waited.verdict != Verdict::Succeeded);
+    let steps: HashSet<_> =
+        if named.is_empty() && !global.json { store.passed_steps()?.into_iter().collect() } else { HashSet::new() };
     global.print(&waited, |page| {
-        let (landed, others): (Vec<_>, Vec<_>) =
-            waited.tasks.iter().partition(|task| task.state == TaskState::Landed && named.is_empty());
+        let (landed, others): (Vec<_>, Vec<_>) = waited
+            .tasks
+            .iter()
+            .filter(|task| !steps.contains(&task.id))
+            .partition(|task| task.state == TaskState::Landed && named.is_empty());
         page.table("", others.into_iter().map(|task| task::row_beside(task, &needs)));
         if !landed.is_empty() {
             page.line(format!("{} landed", count(landed.len(), "task")));

@@ -9,9 +9,8 @@ use crate::model::ids::{EventId, TaskId, TurnId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 
-/// A node that is done and that another follows. It is only a step on the way, so a run's last node speaks for it.
-const IS_PASSED_STEP: &str =
-    "(state = 'done' AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id))";
+/// A node that another follows, and that is done with nothing to report. The run's last node speaks for it.
+const IS_PASSED_STEP: &str = "(state = 'done' AND reason IS NULL AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id))";
 
 /// Whether a list of tasks has the steps that runs have passed.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,6 +38,10 @@ impl Store {
             ),
             [limit, ended_limit],
         )
+    }
+
+    pub fn passed_steps(&self) -> Result<Vec<TaskId>> {
+        self.values(&format!("SELECT id FROM tasks WHERE {IS_PASSED_STEP}"), [])
     }
 
     pub fn task_counts(&self) -> Result<Vec<(TaskState, u32)>> {

@@ -56,8 +56,9 @@ fn all_eight_review_a_branch_and_bad_citations_and_failed_lenses_are_shown() {
     assert!(!prompt.contains("Imports follow") && turns(&world, "r-1:panel/structure/look") == 3);
     let shown = world.sw(["review", "r-1", "--gate"]).exits(1).says("6 of 8 lenses").says("structure is MISSING");
     shown.says("`new.txt` has only 2 lines").says("It is tested.").says("evolution: Looked on other.");
-    assert!(!world.sw(["status"]).says("report-").says("19 others").stdout.contains("logic"));
-    world.sw([]).says("So far: 1 task finished.");
+    assert!(!world.sw(["status"]).says("report-").says("structure-look").says("17 others").stdout.contains("logic"));
+    assert_eq!(world.wait(0).says("report-").stdout.lines().count(), 3);
+    world.sw([]).says("So far: 3 tasks finished.");
     world.sw(["review", "r-1", "--gate", "--fail-on", "minor"]).fails("keeps the options");
     assert_eq!(world.sw(["review", "r-1", "--quiet"]).ok().says("6 of 8 lenses").stderr, "");
     world.sw(["review", "r-1", "--lens", "logic"]).fails("keeps the options");
