@@ -8,14 +8,15 @@ use crate::scratch::Scratch;
 pub fn two_hundred_workers() {
     const WORKERS: usize = 200;
     let work = "sleep 5 && echo done > \"work-$SW_AGENT.txt\" && git add -A && git commit -qm Work";
-    let scratch = Scratch::new(1500, work, &format!("max_workers: {WORKERS}"));
+    // Git slows down with each worktree that a repository has, so each side has its own.
+    let [scratch, plain] = [(); 2].map(|()| Scratch::new(1500, work, &format!("max_workers: {WORKERS}")));
     // Git cannot register two worktrees at once, so that step alone is tried again.
     let by_hand = "until git worktree add -q --no-checkout -B plain$1 ../plain$1 main 2> /dev/null; do :; done
                    cd ../plain$1 && git reset -q --hard && SW_AGENT=$1 sh ../agent.sh";
-    scratch.write("../by-hand.sh", by_hand);
+    plain.write("../by-hand.sh", by_hand);
     scratch.write("../tasks.md", &(0..WORKERS).map(|index| format!("- task number {index}\n")).collect::<String>());
     scratch.sh("sync");
-    let plain = time(|| scratch.sh(&format!("seq {WORKERS} | xargs -P {WORKERS} -n 1 sh ../by-hand.sh")));
+    let theirs = time(|| plain.sh(&format!("seq {WORKERS} | xargs -P {WORKERS} -n 1 sh ../by-hand.sh")));
     scratch.sh("sync");
     let ours = time(|| {
         run(&mut scratch.sw(["sling", "--from", "../tasks.md"]));
@@ -26,7 +27,7 @@ pub fn two_hundred_workers() {
         status["agents"].as_array().unwrap().iter().filter(|agent| agent["ready_to_land"] == true).count(),
         WORKERS
     );
-    against("200 workers at once, each 5 s in 1,500 files", ours, ("`xargs -P`", plain), 1.1, Duration::ZERO);
+    against("200 workers at once, each 5 s in 1,500 files", ours, ("`xargs -P`", theirs), 1.1, Duration::ZERO);
 }
 
 pub fn thousand_nodes() {

@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::errno::Errno;
@@ -20,6 +20,8 @@ use crate::model::ids::Token;
 
 /// A longer line is handed over in pieces, so that output with no line break cannot use up memory.
 const LINE_LIMIT: usize = 64 << 20;
+/// `git commit` leaves a short-lived process behind. Letting it finish spares a search of all the machine's processes.
+const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 pub enum Happening {
@@ -37,6 +39,7 @@ pub struct Supervised {
     child_signals: UnixStream,
     pending: VecDeque<Happening>,
     adopts_orphans: bool,
+    has_exited: bool,
 }
 
 impl Supervised {
@@ -55,7 +58,15 @@ impl Supervised {
             sender
         });
         let streams = [Stream::new(stdout)?, Stream::new(stderr)?];
-        Ok(Self { pid: child.id(), stdin, streams, child_signals, pending: VecDeque::new(), adopts_orphans })
+        Ok(Self {
+            pid: child.id(),
+            stdin,
+            streams,
+            child_signals,
+            pending: VecDeque::new(),
+            adopts_orphans,
+            has_exited: false,
+        })
     }
 
     pub fn pid(&self) -> u32 {
@@ -127,14 +138,25 @@ impl Supervised {
                 Err(error) => return Err(error.into()),
             };
             if pid.as_raw().cast_unsigned() == self.pid {
-                exit = Some(how);
+                (exit, self.has_exited) = (Some(how), true);
             }
         }
     }
 
+    fn children_linger(&mut self) -> Result<bool> {
+        let deadline = Instant::now() + if self.has_exited { STRAGGLER_GRACE } else { Duration::ZERO };
+        while self.reap()?.children_remain {
+            if Instant::now() >= deadline {
+                return Ok(true);
+            }
+            wait_readable(&[Some(self.child_signals.as_fd())], Some(deadline))?;
+        }
+        Ok(false)
+    }
+
     /// Ends the child and all that it started, and returns what it still printed.
     pub fn end(mut self, token: &Token) -> Result<Vec<Happening>> {
-        if self.reap()?.children_remain || !self.adopts_orphans {
+        if self.children_linger()? || !self.adopts_orphans {
             process_tree::end_marked(token)?;
             self.reap()?;
         }
