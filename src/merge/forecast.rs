@@ -39,6 +39,8 @@ pub struct Forecast {
     last_look: Instant,
     /// How long the last look took.
     cost: Duration,
+    /// The most that have been at work since then.
+    workers: u32,
     next_look: Option<Instant>,
     /// Of the changed files, as they were at the last look.
     fingerprint: u64,
@@ -54,6 +56,7 @@ impl Forecast {
             pause: FIRST_PAUSE,
             last_look: Instant::now(),
             cost: LEAST_COST,
+            workers: 0,
             next_look: takes_part.then(|| Instant::now() + FIRST_PAUSE),
             fingerprint: 0,
             compared: HashSet::new(),
@@ -66,9 +69,9 @@ impl Forecast {
 
     /// An agent may have its worktree in any state, so a failure is no error.
     pub fn look(&mut self, project: &Project, task: TaskId, git: &Git) {
-        let workers = project.store.open_turn_count().unwrap_or(1);
-        if self.last_look.elapsed() >= self.cost * RESTRAINT * workers {
-            self.last_look = Instant::now();
+        self.workers = self.workers.max(project.store.open_turn_count().unwrap_or(1));
+        if self.last_look.elapsed() >= self.cost * RESTRAINT * self.workers {
+            (self.last_look, self.workers) = (Instant::now(), 0);
             if let Err(error) = self.compare(project, task, git) {
                 tracing::debug!("no forecast for {task}: {error:#}");
             }
