@@ -134,7 +134,7 @@ pub fn decide(situation: &Situation, config: &PullConfig, now: Moment) -> Step {
         return moving("waits for GitHub to see the push");
     }
     let is_settled = is_settled(pull, config, now);
-    converse(pull, report)
+    comments(pull, report)
         .or_else(|| checks(pull, report, base, config, is_settled))
         .unwrap_or_else(|| merge(situation, work, report, base, is_settled))
 }
@@ -207,7 +207,7 @@ fn publish(situation: &Situation, work: &Finished, base: &Base) -> Option<Step> 
     }
 }
 
-fn converse(pull: &Pull, report: &Report) -> Option<Step> {
+fn comments(pull: &Pull, report: &Report) -> Option<Step> {
     if let Some(place) = pull.remarks.iter().position(|remark| remark.answer.is_some()) {
         return Some(Step::Answer(place));
     }

@@ -5,13 +5,14 @@
 
 pub mod adopt;
 mod catch_up;
-mod converse;
+mod comments;
 mod decide;
 mod observe;
 mod perform;
 mod poll;
+mod record;
+mod red_checks;
 pub mod requests;
-mod standing;
 pub mod start;
 
 use std::collections::HashMap;
@@ -20,7 +21,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use self::standing::During;
+use self::record::During;
 use crate::github::GitHub;
 use crate::github::remote::Remote;
 use crate::model::agent::Agent;
@@ -130,7 +131,7 @@ struct Round<'a> {
 fn round(project: &Project, latch: &Latch, checkout: &Checkout, pulls: &[(Pull, Agent)]) -> Result<Pace> {
     let fail = |pulls: &[(Pull, Agent)], error: &anyhow::Error, during| {
         let mut failed = pulls.iter().filter(|_| !latch.is_set());
-        failed.try_for_each(|(pull, _)| standing::fail(&project.store, pull, error, during))
+        failed.try_for_each(|(pull, _)| record::fail(&project.store, pull, error, during))
     };
     let limit_of = |error: &anyhow::Error| match error.downcast_ref() {
         Some(Trouble::RateLimited(until)) => Some(*until),

@@ -15,7 +15,6 @@ use crate::model::landing::{LandingState, Request, Tier};
 use crate::model::pull::{Pull, Standing};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
-use crate::store::Tx;
 use crate::sys::environment::redact;
 
 /// GitHub takes 65,536 characters in a description or a comment.
@@ -87,26 +86,8 @@ impl Round<'_> {
         }
     }
 
-    /// Stores what a step has done, and asks for the next look.
-    pub(super) fn record(&self, agent: &Agent, change: impl FnOnce(&Tx, &mut Pull) -> Result<()>) -> Result<()> {
-        self.project.store.write(|tx| {
-            let mut pull = tx.pull(agent.task)?.context("its record has gone")?;
-            change(tx, &mut pull)?;
-            (pull.failures, pull.may_replace) = (0, false);
-            tx.save_pull(&pull)?;
-            tx.stir_pulls()
-        })
-    }
-
-    pub(super) fn note(&self, agent: &Agent, news: Option<String>, change: impl FnOnce(&mut Pull)) -> Result<()> {
-        self.record(agent, |tx, pull| {
-            change(pull);
-            news.map_or(Ok(()), |news| tx.log(Some(pull.task), EventKind::Merge, &format!("{}: {news}", label(pull))))
-        })
-    }
-
     fn rest(&self, situation: &Situation, change: impl FnOnce(&mut Pull)) -> Result<()> {
-        super::standing::rest(&self.project.store, &situation.pull, |pull| {
+        super::record::rest(&self.project.store, &situation.pull, |pull| {
             (pull.green, pull.may_replace) = (green_head(situation, &self.config.pr, Moment::now()), false);
             change(pull);
         })
@@ -174,7 +155,7 @@ impl Round<'_> {
         let is_continued = report.base == agent.orders.target && holds(self.project, tip, &report.head)?;
         self.record(agent, |tx, pull| {
             let news =
-                format!("{}: merged; any work that {} still lacks gets another", label(pull), agent.orders.target);
+                format!("{}: merged; any work that {} still lacks gets another", pull.label(), agent.orders.target);
             tx.log(Some(agent.task), EventKind::Merge, &news)?;
             *pull = Pull { standing: Standing::Away, ..Pull::new(agent.task, Moment::now()) };
             let updated = tx.update(agent.task, |agent| {
@@ -184,8 +165,4 @@ impl Round<'_> {
             updated.map(drop)
         })
     }
-}
-
-pub fn label(pull: &Pull) -> String {
-    pull.number.map_or_else(|| "its pull request".to_owned(), |number| format!("pull request #{number}"))
 }

@@ -4,6 +4,9 @@ pub mod remote;
 pub mod report;
 pub mod terms;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -26,6 +29,8 @@ pub struct GitHub {
     gh: Gh,
     address: Address,
     bots: Vec<String>,
+    /// Whether each login that has been asked about may write. It lasts for one command or one round.
+    writers: RefCell<HashMap<String, bool>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -84,7 +89,8 @@ impl Listing {
 impl GitHub {
     pub fn new(project: &Project, config: &PullConfig, latch: Option<&Latch>) -> Result<Self> {
         let address = Address::find(&project.git(), config)?;
-        Ok(Self { gh: Gh::new(&address.host, project.common_dir(), latch)?, address, bots: config.bots.clone() })
+        let gh = Gh::new(&address.host, project.common_dir(), latch)?;
+        Ok(Self { gh, address, bots: config.bots.clone(), writers: RefCell::default() })
     }
 
     /// Asks for fields of the repository. `declared` lists more variables, each after a comma.
@@ -130,11 +136,16 @@ impl GitHub {
             let is_named = |bot: &String| bot.trim_end_matches("[bot]").eq_ignore_ascii_case(&author.login);
             return Ok(author.kind == "Bot" && self.bots.iter().any(is_named));
         }
+        if let Some(known) = self.writers.borrow().get(&author.login) {
+            return Ok(*known);
+        }
         let fields = "collaborators(login: $login, first: 1) { edges { permission node { login } } }";
         let answer: Value = self.repository(", $login: String!", fields, json!({"login": author.login}))?;
         let edge = &answer["collaborators"]["edges"][0];
-        let may_write = matches!(edge["permission"].as_str(), Some("WRITE" | "MAINTAIN" | "ADMIN"));
-        Ok(may_write && edge["node"]["login"] == author.login.as_str())
+        let may_write = matches!(edge["permission"].as_str(), Some("WRITE" | "MAINTAIN" | "ADMIN"))
+            && edge["node"]["login"] == author.login.as_str();
+        self.writers.borrow_mut().insert(author.login.clone(), may_write);
+        Ok(may_write)
     }
 
     pub fn viewer(&self) -> Result<String> {

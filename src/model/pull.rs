@@ -196,6 +196,10 @@ impl Pull {
         }
     }
 
+    pub fn label(&self) -> String {
+        self.number.map_or_else(|| "its pull request".to_owned(), |number| format!("pull request #{number}"))
+    }
+
     pub fn is_moving(&self) -> bool {
         !self.has_ended && (self.due > 0 || matches!(self.standing, Standing::Moving(_)))
     }

@@ -118,6 +118,9 @@ fn only_writers_and_named_bots_reach_the_agent_once_each_however_many_pages_ther
         github.order("thread", json!({"number": 1, "comments": [[by, body]]}));
         github.order("comment", json!({"number": 1, "by": by, "body": body}));
     }
+    for by in ["writer[imported]", "writer[bot]", "linter[imported]"] {
+        github.order("thread", json!({"number": 1, "comments": [[by, "intruder-6"]]}));
+    }
     let replies =
         json!([["linter", "intruder-4"], ["me", "intruder-5", "PENDING"], ["linter[bot]", "word-1"], ["me", "word-2"]]);
     github.order("thread", json!({"number": 1, "comments": replies}));
@@ -129,8 +132,8 @@ fn only_writers_and_named_bots_reach_the_agent_once_each_however_many_pages_ther
     assert!(!mail.contains("intruder") && (1..=4).all(|n| mail.matches(&format!("word-{n}")).count() == 1), "{mail}");
     let pull = github.pull(1);
     assert!(pull["said"][4]["body"].as_str().unwrap().contains("No."), "{pull:#}");
-    assert!(pull["threads"][3]["said"][4]["body"].as_str().unwrap().starts_with("Why?"));
-    assert_eq!((&pull["threads"][3]["isResolved"], world.turns("ada")), (&json!(false), 2));
+    assert!(pull["threads"][6]["said"][4]["body"].as_str().unwrap().starts_with("Why?"));
+    assert_eq!((&pull["threads"][6]["isResolved"], world.turns("ada")), (&json!(false), 2));
     assert!(world.log().contains("by stranger, who has no write access"));
 }
 

@@ -52,8 +52,10 @@ export function register<T extends object>(__typename: string, fields: T): T & I
   return item;
 }
 
+/** `NAME[bot]` is an app, and `NAME[imported]` the stand-in for an account that was imported from elsewhere. */
 export function actor(name: string): Actor {
-  return { __typename: name.endsWith("[bot]") ? "Bot" : "User", login: name.replace("[bot]", "") };
+  const [login, mark] = name.split("[");
+  return { __typename: { "bot]": "Bot", "imported]": "Mannequin" }[mark] ?? "User", login };
 }
 
 export function comment(kind: string, by: string, body: string, state: string = "SUBMITTED"): Item {

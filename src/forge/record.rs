@@ -1,9 +1,11 @@
-//! Stores where a pull request stands, and shows that in its task's state and reason.
+//! Writes what a round has done or found to the pull request's record, and to its task's state and reason.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::Round;
 use super::observe::checked_work;
-use super::perform::label;
+use crate::model::agent::Agent;
+use crate::model::event::EventKind;
 use crate::model::failure::{describe, hint_of};
 use crate::model::pull::{Pull, Standing};
 use crate::model::task::TaskState;
@@ -13,6 +15,35 @@ use crate::sys::gh::Trouble;
 
 /// Failures in a row before a person is told.
 const PATIENCE: u32 = 3;
+
+impl Round<'_> {
+    /// Stores what a step has done, and asks for the next look.
+    pub(super) fn record(&self, agent: &Agent, change: impl FnOnce(&Tx, &mut Pull) -> Result<()>) -> Result<()> {
+        self.project.store.write(|tx| {
+            let mut pull = tx.pull(agent.task)?.context("its record has gone")?;
+            change(tx, &mut pull)?;
+            (pull.failures, pull.may_replace) = (0, false);
+            tx.save_pull(&pull)?;
+            tx.stir_pulls()
+        })
+    }
+
+    pub(super) fn note(&self, agent: &Agent, news: Option<String>, change: impl FnOnce(&mut Pull)) -> Result<()> {
+        self.record(agent, |tx, pull| {
+            change(pull);
+            news.map_or(Ok(()), |news| tx.log(Some(pull.task), EventKind::Merge, &format!("{}: {news}", pull.label())))
+        })
+    }
+}
+
+/// Readies the agent to be reopened by mail. Says whether it is still at rest.
+pub fn take_back(tx: &Tx, pull: &mut Pull) -> Result<bool> {
+    if checked_work(&tx.agent(pull.task)?).is_none() {
+        return Ok(false);
+    }
+    pull.standing = Standing::Away;
+    tx.update(pull.task, |agent| agent.enter(TaskState::Done, None)).map(|_| true)
+}
 
 /// A record that has changed since it was `seen` is left for the next look.
 pub fn rest(store: &Store, seen: &Pull, change: impl FnOnce(&mut Pull)) -> Result<()> {
@@ -30,7 +61,7 @@ pub fn rest(store: &Store, seen: &Pull, change: impl FnOnce(&mut Pull)) -> Resul
     })
 }
 
-pub fn show(tx: &Tx, pull: &Pull) -> Result<()> {
+fn show(tx: &Tx, pull: &Pull) -> Result<()> {
     let mut agent = tx.agent(pull.task)?;
     let (state, why) = match &pull.standing {
         Standing::Away => return Ok(()),
@@ -42,7 +73,7 @@ pub fn show(tx: &Tx, pull: &Pull) -> Result<()> {
     }
     // What follows from being done has followed already, or is still to.
     let settled = agent.settled;
-    agent.enter(state, Some(format!("{} {why}", label(pull))));
+    agent.enter(state, Some(format!("{} {why}", pull.label())));
     agent.settled = settled;
     tx.save(&agent)
 }
