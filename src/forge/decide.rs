@@ -40,6 +40,8 @@ pub struct Base {
     pub relation: Relation,
     /// It is another pull request's, which is red or being changed.
     pub is_unsound: bool,
+    /// It has gained a dependency of the work that is stacked on this pull request.
+    pub is_needed: bool,
 }
 
 /// How the work stands to its base.
@@ -202,7 +204,7 @@ fn publish(situation: &Situation, work: &Finished, base: &Base) -> Option<Step> 
         Relation::Contained if is_stacked => Some(waiting(format!("has nothing that {} lacks", base.branch))),
         Relation::Contained => Some(Step::Land(None)),
         Relation::Adrift => Some(Step::CatchUp(base.tip.clone())),
-        Relation::Behind if is_stacked || conflicts => Some(Step::CatchUp(base.tip.clone())),
+        Relation::Behind if is_stacked || conflicts || base.is_needed => Some(Step::CatchUp(base.tip.clone())),
         _ => (situation.remote.as_ref() != Some(&work.tip)).then(|| Step::Push(work.tip.clone())),
     }
 }

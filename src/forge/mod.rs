@@ -8,6 +8,7 @@ mod catch_up;
 mod comments;
 mod decide;
 mod observe;
+mod parents;
 mod perform;
 mod poll;
 mod record;

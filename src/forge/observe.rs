@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 
-use super::Round;
 use super::decide::{Base, Finished, Relation, Situation};
+use super::{Round, parents};
 use crate::github::report::{CheckResult, Report, State};
 use crate::model::agent::{Agent, Work};
 use crate::model::ids::{Branch, CommitId};
@@ -39,18 +39,6 @@ pub fn holds(project: &Project, descendant: &CommitId, commit: &CommitId) -> Res
     let are_here =
         || anyhow::Ok(git.resolve(descendant.as_str())?.is_some() && git.resolve(commit.as_str())?.is_some());
     Ok(descendant == commit || (are_here()? && git.is_ancestor(commit, descendant)?))
-}
-
-/// Whether the commit has the work of the task's dependencies that have landed.
-pub fn holds_merged_parents(project: &Project, agent: &Agent, tip: &CommitId) -> Result<bool> {
-    let store = &project.store;
-    for before in store.task(agent.task)?.after {
-        let merged = store.last_landed_of(before)?.filter(|landing| landing.request.target == agent.orders.target);
-        if !merged.and_then(|landing| landing.commit).map_or(Ok(true), |commit| holds(project, tip, &commit))? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }
 
 impl Round<'_> {
@@ -106,27 +94,34 @@ impl Round<'_> {
     }
 
     fn base(&self, agent: &Agent, tip: &CommitId, outside: &Outside) -> Result<Result<Base, String>> {
+        let target = &agent.orders.target;
+        let tip_of = |branch: &Branch| outside.tips.get(branch).ok_or_else(|| self.remote.lacks(branch));
+        if let Some(task) = parents::left_on_other_side(self.project, agent, tip_of(target)?)? {
+            let remote = &self.config.pr.remote;
+            return Ok(Err(format!("waits for you to push {target} to {remote}, since {task} landed only here")));
+        }
         let (branch, is_unsound) = match self.parent(agent, outside)? {
-            Ok(parent) => parent.unwrap_or((agent.orders.target.clone(), false)),
+            Ok(parent) => parent.unwrap_or((target.clone(), false)),
             Err(why) => return Ok(Err(why)),
         };
         let git = self.project.git();
-        let base = outside.tips.get(&branch).ok_or_else(|| self.remote.lacks(&branch))?;
+        let base = tip_of(&branch)?;
         let relation = match git.merge_base(base, tip)? {
             Some(shared) if shared == *tip => Relation::Contained,
             Some(shared) if shared == *base => Relation::OnTop,
             _ if git.is_ancestor(&self.anchor(agent, tip, base)?, base)? => Relation::Behind,
             _ => Relation::Adrift,
         };
-        Ok(Ok(Base { branch, tip: base.clone(), relation, is_unsound }))
+        let is_needed = relation == Relation::Behind && parents::are_needed_above(self.project, agent, tip, base)?;
+        Ok(Ok(Base { branch, tip: base.clone(), relation, is_unsound, is_needed }))
     }
 
     /// The branch to stack on, and whether it is unsound. That one branch must hold every dependency.
     fn parent(&self, agent: &Agent, outside: &Outside) -> Result<Result<Option<(Branch, bool)>, String>> {
         let store = &self.project.store;
-        let parents = store.open_parents(agent.task)?;
-        let waits = Ok(Err(format!("waits for {} to merge", list(&Vec::from_iter(parents.iter().map(|it| it.task))))));
-        let parent = match parents.as_slice() {
+        let open = store.open_parents(agent.task)?;
+        let waits = Ok(Err(format!("waits for {} to merge", list(&Vec::from_iter(open.iter().map(|it| it.task))))));
+        let parent = match open.as_slice() {
             [] => return Ok(Ok(None)),
             [parent] => parent,
             _ => return waits,
@@ -136,8 +131,8 @@ impl Round<'_> {
         let Some((report, tip)) = report.and_then(|report| Some((report, outside.tips.get(&report.branch)?))) else {
             return waits;
         };
-        if !holds_merged_parents(self.project, agent, tip)? {
-            return waits;
+        if !parents::are_in(self.project, agent, tip)? {
+            return Ok(Err(format!("waits for {} to take in its other parents, which have merged", parent.task)));
         }
         let is_red = report.checks.iter().any(|check| check.result == CheckResult::Red);
         let is_changing = pull.standing == Standing::Away && checked_work(parent).is_none_or(|work| work.tip != *tip);

@@ -131,9 +131,11 @@ impl Round<'_> {
     /// It is entered as a landing, like one of the queue's.
     fn land(&self, pull: &Pull, agent: &Agent, commit: Option<CommitId>) -> Result<()> {
         let request = Request::for_agent(agent, true).context("the task has no checked work")?;
+        let has_changes = format!("{}/{} has these changes", self.config.pr.remote, request.target);
         let why = match (&commit, &pull.url) {
             (Some(_), Some(url)) => format!("merged as {url}"),
-            _ => format!("{}/{} has these changes", self.config.pr.remote, request.target),
+            (None, Some(url)) => format!("{has_changes}; close {url} if it is still open"),
+            (_, None) => has_changes,
         };
         remove_stage(self.project, agent)?;
         self.project.store.write(|tx| {

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::observe::holds_merged_parents;
+use super::parents;
 use crate::github::GitHub;
 use crate::github::remote::Remote;
 use crate::model::agent::Agent;
 use crate::model::config::Config;
+use crate::model::failure::failure;
 use crate::model::ids::{Branch, CommitId};
 use crate::project::Project;
 use crate::sys::git::Git;
@@ -23,11 +24,22 @@ pub fn starting_point(project: &Project, config: &Config, agent: &Agent, latch: 
     // What the target has gained since the parent began would otherwise show in this pull request.
     if let [parent] = project.store.open_parents(agent.task)?.as_slice()
         && let Some(work) = &parent.progress.work
-        && holds_merged_parents(project, agent, &work.tip)?
+        && parents::are_in(project, agent, &work.tip)?
     {
         return Ok(Some(work.tip.clone()));
     }
     remote.tip(&agent.orders.target).map(Some)
+}
+
+/// The local target and the remote's each lack what has landed on the other.
+pub fn require_parents(project: &Project, config: &Config, agent: &Agent, start: &CommitId) -> Result<()> {
+    let Some(task) = parents::left_on_other_side(project, agent, start)? else { return Ok(()) };
+    let (remote, target) = (&config.pr.remote, &agent.orders.target);
+    let (only, remedy) = if agent.orders.pull.is_some() { ("here", "push") } else { ("on GitHub", "pull") };
+    Err(failure(
+        format!("it comes after {task}, which is in {target} only {only}"),
+        format!("`git {remedy} {remote} {target}` brings it over"),
+    ))
 }
 
 /// What the task's changes are measured from. All of an adopted pull request is its to answer for.

@@ -54,6 +54,21 @@ impl Store {
         Ok(earlier)
     }
 
+    /// The landed tasks that it comes after, directly or through groups and tasks that have no work of their own.
+    pub fn landed_parents(&self, task: TaskId) -> Result<Vec<TaskId>> {
+        self.values(
+            "WITH RECURSIVE earlier (id) AS (
+                 VALUES (?1) UNION
+                 SELECT edges.after FROM earlier JOIN tasks USING (id) JOIN edges ON edges.task = tasks.id
+                 WHERE tasks.id = ?1 OR (state != 'landed' AND progress ->> 'work' IS NULL)
+                 UNION
+                 SELECT member.id FROM earlier JOIN tasks USING (id) JOIN tasks AS member ON member.parent = tasks.id
+                 WHERE tasks.agent IS NULL)
+             SELECT id FROM earlier CROSS JOIN tasks USING (id) WHERE id != ?1 AND state = 'landed' ORDER BY id",
+            [task],
+        )
+    }
+
     /// The finished tasks whose pull requests will get further unaided.
     pub fn moving_pulls(&self) -> Result<Vec<TaskId>> {
         let sql =

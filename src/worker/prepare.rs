@@ -123,6 +123,7 @@ pub fn starting_point(context: &TurnContext, agent: &Agent) -> Result<CommitId> 
     let git = context.project.git();
     let on_remote = crate::forge::start::starting_point(context.project, context.config, agent, context.latch)?;
     let mut start = on_remote.map_or_else(|| git.tip(&agent.orders.target), Ok)?;
+    crate::forge::start::require_parents(context.project, context.config, agent, &start)?;
     for earlier in context.project.store.unlanded_work_before(agent.task)? {
         let Some(work) = &earlier.progress.work else { continue };
         let joined =

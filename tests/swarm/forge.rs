@@ -255,7 +255,7 @@ fn a_task_that_is_done_again_after_a_conflict_keeps_its_pull_request() {
 }
 
 #[test]
-fn a_node_with_two_open_parents_waits_for_one_to_merge_and_lets_later_nodes_go_first() {
+fn a_node_with_two_open_parents_waits_for_one_to_merge_and_has_the_other_rebased() {
     let (world, github) = on_github("");
     let graph = "concurrency: 1
 nodes:
@@ -268,6 +268,11 @@ nodes:
     world.expect("r-1:later", "done", "");
     world.sw(["merge", "r-1:one"]).ok();
     world.wait(0);
+    let [two, both] =
+        [&world.task("r-1:two"), &world.task("r-1:both")].map(|node| format!("sw/{}", node["agent"].as_str().unwrap()));
+    assert_eq!(github.pull(3)["baseRefName"], two);
+    assert_eq!(on_remote(&world, &format!("ls-tree --name-only {two}")), "README.md\nt-1\nt-2");
+    assert_eq!(on_remote(&world, &format!("diff --name-only {two}...{both}")), "t-3");
     world.sw(["merge", "--all"]).ok();
     assert_eq!(on_remote(&world, "ls-tree --name-only trunk"), "README.md\nt-1\nt-2\nt-3");
     assert_eq!(github.requests("createPullRequest").len(), 3);
@@ -340,4 +345,31 @@ fn a_graph_stacks_its_landings_and_a_land_node_sends_trouble_to_its_author() {
     until_reason(&world, "r-1:two", "merged as");
     assert_eq!(on_remote(&world, "ls-tree --name-only trunk"), "README.md\none\ntwo");
     assert_eq!(on_remote(&world, "show trunk:one"), "11");
+}
+
+#[test]
+fn rewinding_a_parent_renews_what_is_stacked_on_it_in_the_same_pull_requests() {
+    let (world, github) = on_github("");
+    let graph = "nodes:
+  - {id: low, capability: builder, prompt: Low., land: true}
+  - {id: high, capability: builder, prompt: High., worktree: w, stack: true, depends_on: [low]}
+  - {id: ship, type: land, worktree: w, stack: true, depends_on: [high]}\n";
+    world.script("any", "if [ $SW_NODE = low ]; then echo $TURN > low; else cp low high; fi");
+    world.write("../graph.yaml", graph).sw(["run", "../graph.yaml"]).ok();
+    world.sw(["rewind", "low"]).ok();
+    world.wait(0);
+    let [low, high] = ["baseRefName", "headRefName"].map(|name| github.pull(2)[name].as_str().unwrap().to_owned());
+    assert_eq!(github.pull(1)["headRefName"], low);
+    assert_eq!(on_remote(&world, &format!("diff --name-only {low}...{high}")), "high");
+    assert_eq!(on_remote(&world, &format!("show {high}:low {high}:high")), "2\n2");
+
+    push_as_other(&world, "trunk", "echo 1 > other");
+    world.sw(["merge", "r-1:low"]).ok();
+    world.wait(0);
+    world.sw(["rewind", "high"]).ok();
+    world.wait(0);
+    assert_eq!(world.task("ship")["work"]["files"], json!(["high"]));
+    world.sw(["merge", "--all"]).ok();
+    assert_eq!(on_remote(&world, "show trunk:low trunk:high"), "2\n2");
+    assert_eq!(github.requests("createPullRequest").len(), 2);
 }

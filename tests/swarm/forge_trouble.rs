@@ -139,3 +139,26 @@ fn neither_a_drop_nor_a_merge_that_sw_did_not_see_leads_to_a_second_pull_request
     world.expect("ada", "landed", "pull/1");
     assert_eq!(on_remote(&world, "show trunk:one"), "3");
 }
+
+#[test]
+fn no_task_goes_on_without_a_dependency_that_landed_the_other_way() {
+    let (world, github) = on_github("");
+    world.sling("ada", "echo 1 > one", &[]);
+    world.sling("bob", "echo 2 > two", &["--no-pr"]);
+    world.sling("cy", "cp two three", &["--after", "bob"]);
+    world.wait(0);
+    world.sw(["merge", "ada", "bob"]).ok();
+    until_reason(&world, "cy", "waits for you to push trunk to origin, since t-2 landed only here");
+    world.sling("look", "sw done --no-changes", &["--after", "ada"]);
+    world.sling("dee", "cp one four", &["--no-pr", "--after", "look"]);
+    world.sling("eve", "cp two five", &["--after", "bob"]);
+    world.wait(3);
+    world.expect("dee", "needs_you", "t-1, which is in trunk only on GitHub; `git pull origin trunk`");
+    world.expect("eve", "needs_you", "t-2, which is in trunk only here; `git push origin trunk`");
+    assert_eq!(github.requests("createPullRequest").len(), 1);
+
+    world.sh("git pull -q --rebase origin trunk && git push -q origin trunk && sw sling dee && sw sling eve").ok();
+    until_reason(&world, "cy", "is ready");
+    world.wait(0);
+    assert_eq!(on_remote(&world, "diff --name-only trunk...sw/cy"), "three");
+}

@@ -96,7 +96,8 @@ fn situation(mut dice: Dice) -> (Situation, Moment) {
         ..Pull::new(TaskId(1), Moment(0))
     };
     let relation = dice.pick(&[Relation::OnTop, Relation::Behind, Relation::Adrift, Relation::Contained]);
-    let base = Base { branch: dice.branch(), tip: CommitId::new("base"), relation, is_unsound: dice.rarely() };
+    let [is_unsound, is_needed] = [(); 2].map(|()| dice.rarely());
+    let base = Base { branch: dice.branch(), tip: CommitId::new("base"), relation, is_unsound, is_needed };
     let work = Finished {
         tip: dice.commit(),
         holds_kept: !dice.rarely(),
