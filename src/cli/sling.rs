@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, input, output, workflow};
@@ -13,9 +14,11 @@ use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
 use crate::model::ids::{Branch, Capability};
 use crate::model::scope::Scope;
-use crate::project::caller;
-use crate::sling::{self, Subject, Wishes, task};
+use crate::project::{Project, caller};
+use crate::run::start::Started;
+use crate::sling::{self, Slung, Subject, Wishes, task};
 use crate::store::Store;
+use crate::tracker::ready;
 use crate::tracker::take::{self, Offer};
 
 #[derive(Args)]
@@ -27,7 +30,7 @@ pub struct Sling {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["task", "name"])]
     from: Option<PathBuf>,
     /// Take every task and issue that is unblocked, and what waits only for those
-    #[arg(long, conflicts_with_all = ["task", "from", "name", "spec", "workflow"])]
+    #[arg(long, conflicts_with_all = ["task", "from", "name", "spec"])]
     ready: bool,
     /// The role: builder (the default), scout, reviewer, lead, or one of your own
     #[arg(long, short, value_name = "ROLE")]
@@ -75,6 +78,13 @@ pub struct Sling {
     budget: Option<f64>,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Begun {
+    Task(Slung),
+    Run(Started),
+}
+
 pub fn run(global: &Global, args: Sling) -> Result<()> {
     let mut project = global.project()?;
     if args.tmux {
@@ -104,38 +114,79 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     let find_offer =
         |issue| Offer::find(&project, issue, args.spec.as_deref().map(spec_in).transpose()?.as_deref(), &wishes);
     let offer = issue.map(find_offer).transpose()?;
-    subjects.extend(offer.as_ref().map(|offer| offer.subject.clone()));
-    if let Some(name) = workflow::choose(&project, args.workflow, &subjects, &wishes, offer.as_ref())? {
-        return workflow::sling(global, &mut project, &name, &subjects, &wishes, offer.as_ref(), args.from.is_some());
-    }
-    let (mut slung, mut outcome) = (Vec::new(), Ok(()));
+    subjects.extend(offer.as_ref().map(|offer| Subject::New(offer.task.clone())));
+    let is_named = args.workflow.is_some();
+    let workflow = workflow::choose(&project, args.workflow, &subjects, &wishes, offer.as_ref())?;
+    let (mut begun, mut outcome) = (Vec::new(), Ok(()));
     if args.ready {
-        outcome = take::ready(&mut project, &wishes, &mut slung);
+        outcome = sling_ready(&mut project, &wishes, workflow.as_deref(), is_named, &mut begun);
+    } else if let Some(name) = &workflow {
+        outcome = subjects.iter().try_for_each(|subject| {
+            let Subject::New(task) = subject else { return Ok(()) };
+            workflow::begin(&mut project, name, task, &wishes, offer.as_ref()).map(|run| begun.push(Begun::Run(run)))
+        });
     } else if let Some(offer) = offer {
-        slung.push(offer.sling(&mut project, &wishes)?);
+        begun.push(Begun::Task(offer.sling(&mut project, &wishes)?));
     } else {
-        slung = sling::sling(&mut project, &subjects, wishes, by.as_ref())?;
+        begun.extend(sling::sling(&mut project, &subjects, wishes, by.as_ref())?.into_iter().map(Begun::Task));
     }
-    if slung.is_empty() {
+    if begun.is_empty() {
         return outcome.and_then(|()| global.say(&json!({ "tasks": [] }), "Nothing is ready."));
     }
     let started = control::ensure_running(&project);
-
-    let notes: std::collections::BTreeSet<_> = slung.iter().flat_map(|one| &one.notes).collect();
-    notes.into_iter().for_each(|note| output::note(note));
-    let data = if args.from.is_some() || args.ready { json!({ "tasks": slung }) } else { json!(slung[0]) };
-    global.print(&data, |page| {
-        for one in &slung {
-            page.line(format!(
-                "{}: {} has it, as {} on {}, for {}",
-                one.task, one.agent, one.capability, one.branch, one.target
-            ));
-        }
-    })?;
+    report(global, &begun, workflow.as_deref().unwrap_or_default(), args.from.is_some() || args.ready)?;
     started.map_err(|error| {
         failure(format!("the task is stored, but {}", describe(&error)), "`sw coordinator start` starts it")
     })?;
     outcome
+}
+
+/// `begun` keeps what was slung before any error. A workflow that `is_named` on the command line is never done without.
+fn sling_ready(
+    project: &mut Project,
+    wishes: &Wishes,
+    workflow: Option<&str>,
+    is_named: bool,
+    begun: &mut Vec<Begun>,
+) -> Result<()> {
+    for task in ready::tasks(project, wishes)? {
+        match workflow {
+            Some(_) if is_named => {
+                output::note(&format!("{task} is left, since a workflow cannot take a task that exists"));
+                continue;
+            }
+            Some(name) => output::note(&format!("the workflow `{name}` is not used with {task}, a task that exists")),
+            None => {}
+        }
+        let slung = sling::sling(project, &[Subject::Existing(task, None)], wishes.clone(), None)?;
+        begun.extend(slung.into_iter().map(Begun::Task));
+    }
+    ready::for_each_issue(project, |project, offer| {
+        match workflow {
+            None => begun.push(Begun::Task(offer.sling(project, wishes)?)),
+            // A run cannot wait for blockers.
+            Some(_) if !offer.after.is_empty() => {}
+            Some(name) => begun.push(Begun::Run(workflow::begin(project, name, &offer.task, wishes, Some(&offer))?)),
+        }
+        Ok(())
+    })
+}
+
+fn report(global: &Global, begun: &[Begun], workflow: &str, is_list: bool) -> Result<()> {
+    let notes = begun.iter().flat_map(|one| if let Begun::Task(slung) = one { &slung.notes[..] } else { &[] });
+    std::collections::BTreeSet::from_iter(notes).into_iter().for_each(|note| output::note(note));
+    global.print(&if is_list { json!({ "tasks": begun }) } else { json!(begun[0]) }, |page| {
+        for one in begun {
+            page.line(match one {
+                Begun::Task(Slung { task, agent, capability, branch, target, .. }) => {
+                    format!("{task}: {agent} has it, as {capability} on {branch}, for {target}")
+                }
+                Begun::Run(Started { run, .. }) => {
+                    format!("{run}: the workflow {workflow} has it; `sw wait {run}` follows it")
+                }
+            });
+        }
+    })
 }
 
 fn subjects(store: &Store, args: &Sling) -> Result<Vec<Subject>> {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
 
-use super::{Global, output, run};
+use super::{output, run};
 use crate::model::failure::failure;
+use crate::model::task::NewTask;
 use crate::project::{Project, caller, config};
-use crate::run::start::Options;
+use crate::run::start::{Options, Started};
 use crate::sling::{Subject, Wishes};
 use crate::tracker::take::Offer;
 
@@ -25,7 +25,6 @@ pub fn choose(
 ) -> Result<Option<String>> {
     let obstacles = [
         (subjects.iter().any(|subject| matches!(subject, Subject::Existing(..))), "a task that exists"),
-        (subjects.is_empty(), "--ready"),
         (offer.is_some_and(|offer| !offer.after.is_empty()), "an issue that is blocked"),
         (wishes.capability.is_some(), "--capability"),
         (wishes.name.is_some(), "--name"),
@@ -52,36 +51,25 @@ pub fn choose(
     }
 }
 
-pub fn sling(
-    global: &Global,
+pub fn begin(
     project: &mut Project,
     name: &str,
-    subjects: &[Subject],
+    task: &NewTask,
     wishes: &Wishes,
     offer: Option<&Offer>,
-    is_list: bool,
-) -> Result<()> {
-    let mut runs = Vec::new();
-    for subject in subjects {
-        let Subject::New(task) = subject else { continue };
-        let has_title = task.body.starts_with(task.title.trim_end_matches('…'));
-        let text = if has_title { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) };
-        let options = Options {
-            inputs: [("task".to_owned(), text.trim_end().to_owned())].into(),
-            route: wishes.route.clone(),
-            into: wishes.into.clone(),
-            lands_unasked: wishes.land,
-            via: wishes.via,
-            budget_usd: wishes.budget_usd,
-            issue: offer.map(|offer| offer.id.clone()),
-            ..Options::default()
-        };
-        let begin = |project: &mut Project| run::begin(project, Path::new(name), options);
-        runs.push(if let Some(offer) = offer { offer.claim_for(project, begin) } else { begin(project) }?);
-    }
-    global.print(&if is_list { json!({ "tasks": runs }) } else { json!(runs[0]) }, |page| {
-        for started in &runs {
-            page.line(format!("{0}: the workflow {name} has it; `sw wait {0}` follows it", started.run));
-        }
-    })
+) -> Result<Started> {
+    let has_title = task.body.starts_with(task.title.trim_end_matches('…'));
+    let text = if has_title { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) };
+    let options = Options {
+        inputs: [("task".to_owned(), text.trim_end().to_owned())].into(),
+        route: wishes.route.clone(),
+        into: wishes.into.clone(),
+        lands_unasked: wishes.land,
+        via: wishes.via,
+        budget_usd: wishes.budget_usd,
+        issue: offer.map(|offer| offer.id.clone()),
+        ..Options::default()
+    };
+    let begin = |project: &mut Project| run::begin(project, Path::new(name), options);
+    if let Some(offer) = offer { offer.claim_for(project, begin) } else { begin(project) }
 }

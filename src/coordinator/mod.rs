@@ -125,7 +125,7 @@ impl Coordinator {
         if project.store.has_pulls()? {
             self.forge.wake();
         }
-        if !project.store.closing_tickets()?.is_empty() {
+        if !project.store.due_tickets()?.is_empty() {
             self.tracker.wake();
         }
         announce::needs_you(project, &rest.snapshot)?;

@@ -56,12 +56,24 @@ impl fmt::Display for IssueId {
     }
 }
 
-/// An issue that sw has claimed for a task, and has yet to close or give back.
+/// What is to be done with an issue in its tracker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+pub enum Deed {
+    #[strum(to_string = "closed")]
+    Close,
+    #[strum(to_string = "given back")]
+    GiveBack,
+    #[strum(to_string = "claimed again")]
+    ClaimAgain,
+}
+
+/// An issue that has been slung, and that its tracker does not yet show as its task stands.
 #[derive(Clone, Debug)]
 pub struct Ticket {
     /// For a workflow, its first node, which stands for the whole run.
     pub task: TaskId,
     pub issue: IssueId,
-    /// Closing it, or giving it back, has been tried without success.
+    pub due: Deed,
+    /// That has been tried without success.
     pub has_failed: bool,
 }

@@ -169,7 +169,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
             landing: moving
                 .filter_map(|landing| landing.request.task)
                 .chain(store.moving_pulls()?)
-                .chain(store.closing_tickets()?)
+                .chain(store.moving_tickets()?)
                 .collect(),
             tidying: store.slots_in(SlotState::Returned)?.into_iter().filter_map(|(_, task)| task).collect(),
         })

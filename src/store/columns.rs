@@ -13,7 +13,7 @@ use crate::model::note::{Labels, NoteState};
 use crate::model::pull::Pull;
 use crate::model::run::{Member, RunId, Spec, Terms};
 use crate::model::task::TaskState;
-use crate::model::ticket::IssueId;
+use crate::model::ticket::{Deed, IssueId};
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Outcome};
 
@@ -39,7 +39,7 @@ columns!(EventId, LandingId, MessageId, Moment, RunId, SlotId, TaskId, TurnId =>
 columns!(AgentName, CommitId, RuntimeName, TmuxSession, Token => |name| name.as_str(), |value| value.as_str().map(Self::new));
 
 columns!(
-    EventKind, LandingState, MessageType, NoteState, Priority, super::SlotState, TaskState, Tier
+    Deed, EventKind, LandingState, MessageType, NoteState, Priority, super::SlotState, TaskState, Tier
     => |word| word.to_string(), |value| value.as_str()?.parse().map_err(FromSqlError::other)
 );
 

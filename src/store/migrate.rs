@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::{Bell, Ring, Store};
 use crate::model::failure::failure;
 
-const MIGRATIONS: &[&str] = &[include_str!("../../migrations/001_initial.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../../migrations/001_initial.sql"), include_str!("../../migrations/002_tickets_given_back.sql")];
 
 impl Store {
     pub(super) fn migrate(&self) -> Result<()> {

@@ -85,7 +85,8 @@ impl Issues {
         let mut blockers = Vec::new();
         for key in named_blockers(&said.body) {
             let states = "... on Issue { issue: state } ... on PullRequest { pull: state }";
-            let found = self.ask("issueOrPullRequest", &key, states)?;
+            let found = self.ask("issueOrPullRequest", &key, states);
+            let found = found.with_context(|| format!("#{number} names #{key} as a blocker"))?;
             blockers.extend((found["issue"] == "OPEN" || found["pull"] == "OPEN").then_some(key));
         }
         let mut body = format!("{}\n\n{url}", said.body);

@@ -3,6 +3,7 @@
 mod beads;
 mod github;
 mod program;
+pub mod ready;
 mod sd;
 pub mod take;
 
@@ -10,15 +11,16 @@ use std::rc::Rc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use crate::model::agent::Agent;
 use crate::model::config::Checkout;
 use crate::model::event::EventKind;
 use crate::model::failure::describe;
-use crate::model::task::TaskState;
 use crate::model::text::list;
-use crate::model::ticket::{Ticket, TrackerKind};
+use crate::model::ticket::{Deed, Ticket, TrackerKind};
 use crate::project::{Project, config};
+use crate::store::Store;
 use crate::sys::latch::Latch;
 
 const RETRY_AFTER: Duration = Duration::from_secs(5 * 60);
@@ -70,13 +72,13 @@ fn open(project: &Project, checkout: &Checkout, kind: TrackerKind, latch: Option
     })
 }
 
-/// Closes the issues of landed tasks and gives back those of dropped ones, until `calls` is closed.
+/// Keeps the issues in step with their tasks, until `calls` is closed.
 pub fn serve(project: &Project, latch: &Latch, calls: &Receiver<()>) -> Result<()> {
     let mut retry_at = Instant::now();
     loop {
         let may_retry = retry_at <= Instant::now();
         for ticket in project.store.due_tickets()?.into_iter().filter(|ticket| may_retry || !ticket.has_failed) {
-            conclude(project, latch, ticket)?;
+            carry_out(project, latch, &ticket)?;
         }
         if may_retry {
             retry_at = Instant::now() + RETRY_AFTER;
@@ -92,30 +94,36 @@ pub fn serve(project: &Project, latch: &Latch, calls: &Receiver<()>) -> Result<(
     }
 }
 
-fn conclude(project: &Project, latch: &Latch, ticket: Ticket) -> Result<()> {
-    let (store, Ticket { task, issue, .. }) = (&project.store, &ticket);
+fn carry_out(project: &Project, latch: &Latch, ticket: &Ticket) -> Result<()> {
+    let (store, Ticket { task, issue, due, has_failed }) = (&project.store, ticket);
     let agent = store.agent(*task)?;
-    let workers = store.ticket_workers(*task)?;
-    let has_landed = workers.iter().all(|worker| worker.state != TaskState::Dropped);
-    let mut commits = Vec::new();
-    for worker in &workers {
-        commits.extend(store.last_landed_of(worker.task)?.and_then(|landing| landing.commit));
-    }
-    let as_commits = if commits.is_empty() { String::new() } else { format!(" as {}", list(&commits)) };
-    let why = format!("Landed on {}{as_commits}.", agent.orders.target);
-    let outcome = open(project, &agent.orders.checkout, issue.tracker, Some(latch))
-        .and_then(|tracker| if has_landed { tracker.close(&issue.key, &why) } else { tracker.release(&issue.key) });
-    let deed = if has_landed { "closed" } else { "given back" };
+    let outcome = open(project, &agent.orders.checkout, issue.tracker, Some(latch)).and_then(|tracker| match due {
+        Deed::Close => tracker.close(&issue.key, &how_it_landed(store, &agent)?),
+        Deed::GiveBack => tracker.release(&issue.key),
+        Deed::ClaimAgain => {
+            ensure!(tracker.show(&issue.key)?.status == Status::Free, "it is no longer free");
+            tracker.claim(&issue.key)
+        }
+    });
     store.write(|tx| match outcome {
         Ok(()) => {
-            tx.forget_ticket(*task)?;
-            tx.log(Some(*task), EventKind::Merge, &format!("the issue {issue} is {deed}"))
+            tx.mark_ticket_done(ticket)?;
+            tx.log(Some(*task), EventKind::Merge, &format!("the issue {issue} is {due}"))
         }
-        Err(_) if latch.is_set() || ticket.has_failed => Ok(()),
+        Err(_) if latch.is_set() || *has_failed => Ok(()),
         Err(error) => {
-            tx.save_ticket(&Ticket { has_failed: true, ..ticket.clone() })?;
-            let text = format!("the issue {issue} could not be {deed}, and sw keeps trying: {}", describe(&error));
+            tx.mark_ticket_failed(ticket)?;
+            let text = format!("the issue {issue} could not be {due}, and sw keeps trying: {}", describe(&error));
             tx.log(Some(*task), EventKind::Warning, &text)
         }
     })
+}
+
+fn how_it_landed(store: &Store, agent: &Agent) -> Result<String> {
+    let mut commits = Vec::new();
+    for worker in store.ticket_workers(agent.task)? {
+        commits.extend(store.last_landed_of(worker.task)?.and_then(|landing| landing.commit));
+    }
+    let as_commits = if commits.is_empty() { String::new() } else { format!(" as {}", list(&commits)) };
+    Ok(format!("Landed on {}{as_commits}.", agent.orders.target))
 }

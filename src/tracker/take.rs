@@ -1,16 +1,14 @@
-//! Slings issues and waiting tasks, in the order of their dependencies.
+//! Slings one issue.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::{Issue, Status, Tracker};
 use crate::github::remote::Address;
-use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
-use crate::model::task::{Task, TaskState};
+use crate::model::task::NewTask;
 use crate::model::ticket::{IssueId, TrackerKind};
 use crate::project::{Project, caller, config};
 use crate::sling::{self, Slung, Subject, Wishes, task};
@@ -43,7 +41,7 @@ pub fn issue_named(project: &Project, word: &str) -> Result<Option<IssueId>> {
     Ok(id(TrackerKind::Github, number.split(['#', '?', '/']).next().unwrap_or_default()))
 }
 
-fn require_free_hand(wishes: &Wishes) -> Result<()> {
+pub(super) fn require_free_hand(wishes: &Wishes) -> Result<()> {
     caller::require_person("sling ISSUE")?;
     // A child lands on its lead's branch, which is not yet the target.
     if wishes.parent.is_some() {
@@ -56,7 +54,7 @@ fn require_free_hand(wishes: &Wishes) -> Result<()> {
 pub struct Offer {
     tracker: Rc<dyn Tracker>,
     pub id: IssueId,
-    pub subject: Subject,
+    pub task: NewTask,
     /// The tasks of its blockers.
     pub after: Vec<TaskId>,
 }
@@ -87,11 +85,10 @@ impl Offer {
         Self::new(tracker, id, &issue, after)
     }
 
-    fn new(tracker: Rc<dyn Tracker>, id: IssueId, issue: &Issue, after: Vec<TaskId>) -> Result<Self> {
+    pub(super) fn new(tracker: Rc<dyn Tracker>, id: IssueId, issue: &Issue, after: Vec<TaskId>) -> Result<Self> {
         let body = issue.body.trim();
         let body = format!("{body}\n\nThis is the issue {id}. Leave it open: sw closes it when the work has landed.");
-        let subject = Subject::New(task::from_text(&issue.title, Some(body.trim_start()))?);
-        Ok(Self { tracker, id, subject, after })
+        Ok(Self { tracker, id, task: task::from_text(&issue.title, Some(body.trim_start()))?, after })
     }
 
     pub fn sling(&self, project: &mut Project, wishes: &Wishes) -> Result<Slung> {
@@ -101,7 +98,7 @@ impl Offer {
         project.create()?;
         self.claim_for(project, |project| {
             project.store.write(|tx| {
-                let slung = prepared.commit(project, tx, &self.subject)?;
+                let slung = prepared.commit(project, tx, &Subject::New(self.task.clone()))?;
                 tx.add_ticket(slung.task, &self.id).map(|()| slung)
             })
         })
@@ -118,50 +115,8 @@ impl Offer {
     }
 }
 
-/// Slings all that is unblocked, and all that is blocked only by what has been slung. `slung` keeps what was slung
-/// before any error.
-pub fn ready(project: &mut Project, wishes: &Wishes, slung: &mut Vec<Slung>) -> Result<()> {
-    require_free_hand(wishes)?;
-    let checkout = project.checkout()?;
-    let Config { tracker: settings, .. } = config::load(&checkout)?;
-    for task in waiting_tasks(&project.store.tasks()?) {
-        slung.extend(sling::sling(project, &[Subject::Existing(task, None)], wishes.clone(), None)?);
-    }
-    let Some(kind) = settings.kind else { return Ok(()) };
-    let tracker = super::open(project, &checkout, kind, None)?;
-    let mut waiting = tracker.offered()?;
-    loop {
-        let (before, mut blocked) = (slung.len(), Vec::new());
-        for issue in waiting {
-            let id = IssueId { tracker: kind, key: issue.key.clone() };
-            match tasks_before(&project.store, kind, &issue)? {
-                _ if project.store.task_for(&id)?.is_some() => {}
-                Ok(after) => slung.push(Offer::new(tracker.clone(), id, &issue, after)?.sling(project, wishes)?),
-                Err(_) => blocked.push(issue),
-            }
-        }
-        if slung.len() == before {
-            return Ok(());
-        }
-        waiting = blocked;
-    }
-}
-
-/// The tasks with no agent that are no group, less those behind a task that has been given up.
-fn waiting_tasks(tasks: &[Task]) -> Vec<TaskId> {
-    let groups: Vec<TaskId> = tasks.iter().filter_map(|task| task.parent).collect();
-    let mut is_stuck: HashMap<TaskId, bool> = tasks.iter().map(|task| (task.id, task.state.is_abandoned())).collect();
-    let is_waiting = |task: &&Task| task.agent.is_none() && task.state == TaskState::Pending;
-    while let Some(behind) =
-        tasks.iter().filter(is_waiting).find(|task| !is_stuck[&task.id] && task.after.iter().any(|id| is_stuck[id]))
-    {
-        is_stuck.insert(behind.id, true);
-    }
-    tasks.iter().filter(is_waiting).map(|task| task.id).filter(|id| !is_stuck[id] && !groups.contains(id)).collect()
-}
-
 /// The tasks of the issue's blockers, or else a blocker that has none. A workflow has no one task to build on.
-fn tasks_before(store: &Store, tracker: TrackerKind, issue: &Issue) -> Result<Result<Vec<TaskId>, IssueId>> {
+pub(super) fn tasks_before(store: &Store, tracker: TrackerKind, issue: &Issue) -> Result<Result<Vec<TaskId>, IssueId>> {
     let mut tasks = Vec::new();
     for id in issue.blockers.iter().map(|key| IssueId { tracker, key: key.clone() }) {
         match store.task_for(&id)? {

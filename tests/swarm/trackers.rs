@@ -54,7 +54,7 @@ fn an_sd_issue_is_claimed_and_is_closed_only_when_its_work_has_landed() {
 }
 
 #[test]
-fn ready_takes_what_is_unblocked_with_what_waits_only_for_that() {
+fn ready_takes_what_is_unblocked_with_what_waits_for_that_and_a_dropped_task_keeps_its_issue() {
     let world = with_sd();
     world.config("tracker: {kind: sd}\n");
     let [second, first, taken, stuck] =
@@ -75,7 +75,19 @@ fn ready_takes_what_is_unblocked_with_what_waits_only_for_that() {
     world.sw(["merge", "t-2"]).ok();
     world.sw(["drop", "t-3"]).ok();
     world.wait(0);
-    assert_eq!([first, second].map(|id| show(&world, &id)["status"].take()), ["closed", "open"]);
+    assert_eq!([&first, &second].map(|id| show(&world, id)["status"].take()), ["closed", "open"]);
+
+    world.sw(["sling", "t-3"]).ok();
+    world.wait(0);
+    assert_eq!(show(&world, &second)["status"], "in_progress");
+    world.sw(["sling", &second]).fails("has been slung already, as t-3");
+    // Somebody else's claim is never given back.
+    world.sh(&format!("sw drop t-3; sw wait; sd update {second} --status in_progress; sw sling t-3; sw wait")).ok();
+    assert!(world.log().contains("could not be claimed again"), "{}", world.log());
+    world.sh("sw drop t-3; sw wait").ok();
+    assert_eq!(show(&world, &second)["status"], "in_progress");
+    world.sh("sw sling t-3; sw wait; sw merge t-3; sw wait").ok();
+    assert_eq!(show(&world, &second)["status"], "closed");
 }
 
 #[test]
@@ -136,7 +148,19 @@ nodes:
 
     world.config("workflow: halves\n").sw(["sling", &next]).ok().says("r-2");
     world.sw(["drop", "r-2"]).ok();
-    world.until("the issue is given back", || show(&world, &next)["status"] == "open");
+    world.until("the issue is given back", || world.log().contains("is given back"));
+    assert_eq!(show(&world, &next)["status"], "open");
+
+    let last = create(&world, "--title last");
+    world.sh(&format!("sd dep add {last} {next} && sw task add 'built in'")).ok();
+    world.config("tracker: {kind: sd}\n");
+    let ready = || world.sw(["sling", "--ready", "--workflow", "halves", "--land"]).ok().says("t-5 is left");
+    ready().says("r-3");
+    world.sw(["wait", "r-3"]).ok();
+    world.until("the issue is closed", || show(&world, &next)["status"] == "closed");
+    assert_eq!(show(&world, &last)["status"], "open");
+    world.config("tracker: {kind: sd}\nworkflow: halves\n");
+    world.sw(["sling", "--ready"]).ok().says("`halves` is not used with t-5").says("r-4: the workflow halves");
 }
 
 #[test]
