@@ -115,7 +115,7 @@ struct Sling {
     /// The paths and globs that it is meant to change; tasks that overlap take turns
     #[serde(default)]
     files: Vec<String>,
-    /// Tasks that must be done first; it starts on top of their work
+    /// Tasks that must be done first; it starts on top of their work. One in another repository is REPO:TASK, and must have landed
     #[serde(default)]
     after: Vec<String>,
     /// The lead or group that it joins

@@ -5,6 +5,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::projects::Pair;
 use crate::support::model::{MockModel, Step};
 use crate::support::world::SW;
 use crate::support::{World, tools};
@@ -53,12 +54,13 @@ impl Drop for Client {
 
 #[test]
 fn the_protocols_own_client_takes_a_task_from_sling_to_landing() {
-    let world = World::new();
+    let pair = Pair::new();
+    let world = &pair.0;
     world.script(
         "ada",
         "if [ $TURN = 1 ]; then await go; sw mail ask --body 'Which word?'; else grep '^| blue' \"$INPUT\" > a.txt; fi",
     );
-    let mut client = Client::connect(&world);
+    let mut client = Client::connect(world);
     let listed = client.next();
     let names = Vec::from_iter(listed.as_array().unwrap().iter().map(|tool| &tool["name"]));
     assert_eq!(
@@ -99,6 +101,12 @@ fn the_protocols_own_client_takes_a_task_from_sling_to_landing() {
     client.call("approve", json!({ "task": "ada" })).unwrap();
     assert_eq!(client.call("wait", json!({ "tasks": ["ada"] })).unwrap()["tasks"][0]["state"], "landed");
     assert_eq!(world.git(["show", "trunk:a.txt"]), "| blue");
+
+    pair.api(&["task", "add", "add the endpoint"]).ok();
+    client.call("sling", json!({ "task": "use it", "name": "bob", "after": ["api:t-1"] })).unwrap();
+    crate::forge::until_reason(world, "bob", "waits for api:t-1 to land");
+    client.call("mail_send", json!({ "to": "api:human", "body": "Your turn." })).unwrap();
+    assert_eq!(pair.api(&["mail", "list", "--json"]).json()["messages"][0]["body"], "Your turn.");
 }
 
 #[test]
