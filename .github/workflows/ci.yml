@@ -24,6 +24,9 @@ jobs:
         with:
           node-version: 22
       - uses: mamba-org/setup-micromamba@v2
+      - name: Put MariaDB in the place of the image's MySQL
+        if: runner.os == 'Linux'
+        run: sudo apt-get update -qq && sudo apt-get install -qq --no-install-recommends mariadb-server-core
       - name: Install Rust
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt

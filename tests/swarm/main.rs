@@ -38,6 +38,7 @@ mod projects;
 mod recovery;
 mod repositories;
 mod runtimes;
+mod set_up;
 mod support;
 mod team;
 mod tmux;
