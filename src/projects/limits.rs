@@ -33,7 +33,8 @@ pub fn workers_elsewhere(project: &Project) -> Result<usize> {
 pub fn left_today(project: &Project, config: &Config) -> Result<Result<f64, String>> {
     let Some(cap) = config.all_projects.day_usd.map(|cap| cap.0) else { return Ok(Ok(f64::INFINITY)) };
     let (day, others) = (Moment::now().day(), readable(project)?);
-    let spent: f64 = others.iter().chain([project]).map(|one| one.store.spent_on(&day)).sum::<Result<_>>()?;
+    let elsewhere: f64 = others.iter().filter_map(|other| other.store.spent_on(&day).ok()).sum();
+    let spent = project.store.spent_on(&day)? + elsewhere;
     let (shown, remedy) = (Dollars(Some(spent)), "raise `all_projects.day_usd` or wait for tomorrow");
     let why =
         || format!("today's budget for all repositories is used up ({shown} of {}); {remedy}", Dollars(Some(cap)));

@@ -12,6 +12,7 @@ use crate::github::report::Author;
 use crate::github::{GitHub, Listing, Page, part};
 use crate::model::config::Config;
 use crate::project::Project;
+use crate::sys::gh::Trouble;
 use crate::sys::latch::Latch;
 
 const SAID: &str = "body author { login __typename }";
@@ -84,10 +85,7 @@ impl Issues {
         };
         let mut blockers = Vec::new();
         for key in named_blockers(&said.body) {
-            let states = "... on Issue { issue: state } ... on PullRequest { pull: state }";
-            let found = self.ask("issueOrPullRequest", &key, states);
-            let found = found.with_context(|| format!("#{number} names #{key} as a blocker"))?;
-            blockers.extend((found["issue"] == "OPEN" || found["pull"] == "OPEN").then_some(key));
+            blockers.extend(self.blocks(&key)?.then_some(key));
         }
         let mut body = format!("{}\n\n{url}", said.body);
         for comment in self.github.all(&id, &comments(), discussion)? {
@@ -98,6 +96,15 @@ impl Issues {
             }
         }
         Ok(Issue { key: number.to_string(), title, body, status, blockers })
+    }
+
+    /// A number that names nothing holds up its own issue, and not the reading of all the others.
+    fn blocks(&self, key: &str) -> Result<bool> {
+        match self.ask("issueOrPullRequest", key, "... on Issue { issue: state } ... on PullRequest { pull: state }") {
+            Ok(found) => Ok(found["issue"] == "OPEN" || found["pull"] == "OPEN"),
+            Err(error) if matches!(error.downcast_ref(), None | Some(Trouble::Refused(_))) => Ok(true),
+            Err(error) => Err(error),
+        }
     }
 
     fn assign(&self, mutation: &str, key: &str) -> Result<()> {

@@ -154,4 +154,10 @@ fn one_day_budget_holds_over_all_repositories() {
     pair.0.wait(3);
     pair.0.expect("ada", "needs_you", "today's budget for all repositories is used up ($6.00 of $5.00)");
     assert_eq!(pair.0.turns("ada"), 0);
+
+    pair.api(&["coordinator", "stop"]).ok();
+    let damaged = rusqlite::Connection::open(pair.0.root.join("api/.git/sw/store.db")).unwrap();
+    damaged.execute_batch("DROP TABLE spending").unwrap();
+    pair.0.sw(["sling", "ada"]).ok();
+    pair.0.wait(0);
 }

@@ -194,6 +194,7 @@ fn a_github_issue_is_assigned_and_is_closed_when_its_pull_request_has_merged() {
         json!({"title": "first", "by": "writer", "label": "sw"}),
         json!({"title": "unlabelled", "by": "me"}),
         json!({"title": "in hand", "by": "me", "label": "sw", "assigned": ["me"]}),
+        json!({"title": "mistyped", "by": "me", "label": "sw", "body": "Blocked by #7777, #99999999999"}),
     ] {
         github.order("issue", issue);
     }
@@ -201,6 +202,7 @@ fn a_github_issue_is_assigned_and_is_closed_when_its_pull_request_has_merged() {
     world
         .sw(["sling", "http://github.localhost/acme/other/issues/100"])
         .fails("is not an issue of github.localhost/acme/app");
+    world.sw(["sling", "#107"]).fails("#107 is blocked by #7777");
     world.sw(["sling", "#103"]).fails("#103 is claimed");
     world.sw(["sling", "http://github.localhost/acme/app/issues/100", "--name", "ada"]).ok();
     world.wait(0);
@@ -218,4 +220,16 @@ fn a_github_issue_is_assigned_and_is_closed_when_its_pull_request_has_merged() {
     world.sw(["drop", "t-3"]).ok();
     world.wait(0);
     assert_eq!((issue(1)["state"].take(), issue(1)["assigned"].take()), (json!("OPEN"), json!([])));
+}
+
+#[test]
+fn an_issue_that_a_store_of_the_first_format_has_claimed_stays_claimed() {
+    let world = World::new();
+    let dir = world.write(".git/sw/store.db", "").repo.join(".git/sw");
+    let rows = r#"INSERT INTO tasks (title, body, state, created_at, updated_at) VALUES ('old', '', 'dropped', 0, 0);
+        INSERT INTO tickets VALUES (1, '{"tracker":"sd","key":"app-1"}', 1); PRAGMA user_version = 1"#;
+    let schema = include_str!("../../migrations/001_initial.sql");
+    rusqlite::Connection::open(dir.join("store.db")).unwrap().execute_batch(&format!("{schema}{rows}")).unwrap();
+    let due = sw::store::Store::open(&dir).unwrap().due_tickets().unwrap();
+    assert_eq!((due[0].issue.to_string(), due[0].due), ("sd:app-1".to_owned(), sw::model::ticket::Deed::GiveBack));
 }
