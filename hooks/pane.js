@@ -10,6 +10,9 @@ const PROMPT = new URL("prompt.md", import.meta.url);
 /** The status with which `sw pane sleep` asks for a turn. */
 const WAKE = 2;
 
+/** The one that a prompt goes to. */
+let conversation = turn.session;
+
 /**
  * @param {Record<string, unknown>} call
  * @returns {string | undefined} What the runner has to tell the agent.
@@ -39,7 +42,8 @@ export function cameToRest({ wasInterrupted }) {
 
 /** @param {string} id The conversation that is now open. */
 export function opened(id) {
-  tell({ hook_event_name: "SessionStart", session_id: id });
+  conversation = id;
+  tell({ hook_event_name: "SessionStart" });
 }
 
 /**
@@ -47,7 +51,7 @@ export function opened(id) {
  * @returns {string | undefined} The news that is to go with the prompt.
  */
 export function prompted({ isForMail }) {
-  return tell({ hook_event_name: "UserPromptSubmit", is_for_mail: isForMail });
+  return tell({ hook_event_name: "UserPromptSubmit", session_id: conversation, is_for_mail: isForMail });
 }
 
 /**

@@ -77,7 +77,7 @@ pub fn prime(global: &Global, args: &Prime) -> Result<()> {
     };
     let task = prompt::task(&project, &agent)?;
     if let Some(call) = call {
-        return Ok(stdio::write_out(call.add_context(&prompt::after_compaction(&agent, &task, hooks::CONTEXT_LIMIT)))?);
+        return Ok(stdio::write_out(call.add_context(&prompt::after_compaction(&agent, &task)))?);
     }
     let (config, role) =
         (config::load(&agent.orders.checkout)?, roles::load(&agent.orders.checkout, &agent.orders.capability)?);

@@ -9,7 +9,7 @@ use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
 use super::growing::GrowingFile;
 use super::plugin::Reports;
 use super::setup::folder;
-use super::{Adapter, Features, Gateway, Invocation, Launch, Terminal, credentials};
+use super::{Adapter, Features, Gateway, Invocation, Launch, Screen, Terminal, credentials};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -28,7 +28,7 @@ impl Adapter for Copilot {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|launch| Box::new(Reports::new(Turn::default(), launch, &["enter to select"])))
+        Terminal::Observed(|launch| Box::new(Reports::new(Turn::default(), launch, Some(read_screen))))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -90,6 +90,12 @@ fn start(launch: &Launch) -> Result<Invocation> {
         // In a terminal it would go back to the folder where the conversation began.
         .option("-C", launch.worktree)
         .option("--session-id", session))
+}
+
+/// A dialog's box starts in the first column, and what the agent prints is further in.
+fn read_screen(screen: &str) -> Screen {
+    let is_asking = screen.lines().any(|line| line.starts_with('│') && line.contains("enter to select"));
+    if is_asking { Screen::Dialog } else { Screen::Other }
 }
 
 fn copilot_home(home: &Path) -> PathBuf {

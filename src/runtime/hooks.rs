@@ -60,9 +60,9 @@ impl HookCall {
         self.hook_event_name == "Stop"
     }
 
-    /// Whether a session is starting with all of its conversation, or with a first prompt to come.
+    /// Whether a session is starting with all of its conversation, or with a first prompt to come, which brings the task.
     pub fn has_context(&self) -> bool {
-        matches!(self.source.as_str(), "startup" | "resume")
+        matches!(self.source.as_str(), "startup" | "resume" | "clear")
     }
 
     /// Adds text to the conversation. At the end of a turn, that makes the turn go on.

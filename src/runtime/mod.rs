@@ -29,7 +29,7 @@ use anyhow::Result;
 
 pub use self::adapter::*;
 pub use self::grants::{Additions, Grants, Honoured};
-pub use self::terminal::{Cue, Observer, Screen, Terminal, WAKING_PROMPT, Waking};
+pub use self::terminal::{Cue, Observer, Screen, ScreenReader, Terminal, WAKING_PROMPT, Waking};
 use crate::model::agent::Engine;
 use crate::model::config::{Checkout, Complexity, Config, Route};
 use crate::model::failure::{failure, unknown};

@@ -32,7 +32,7 @@ impl Adapter for OpenCode {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, &[])))
+        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, None)))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {

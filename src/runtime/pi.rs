@@ -8,13 +8,10 @@ use serde_json::Value;
 use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
 use super::plugin::Reports;
 use super::setup::{GATEWAY_TOKEN, entries, folder};
-use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};
+use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Screen, Terminal};
 use crate::model::usage::Usage;
 use crate::sys::environment::Changes;
 use crate::sys::files;
-
-/// Pi asks this about a conversation from outside `--session-dir`, which a person can have opened.
-const DIALOGS: &[&str] = &["Fork this session"];
 
 pub struct Pi;
 
@@ -28,7 +25,7 @@ impl Adapter for Pi {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, DIALOGS)))
+        Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, Some(read_screen))))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -61,6 +58,12 @@ impl Adapter for Pi {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         vec![folder("PI_CODING_AGENT_DIR", home, ".pi/agent")]
     }
+}
+
+/// Pi asks this about a conversation from outside `--session-dir`, which a person can have opened.
+fn read_screen(screen: &str) -> Screen {
+    let is_asking = screen.lines().last().is_some_and(|line| line.contains("Fork this session"));
+    if is_asking { Screen::Dialog } else { Screen::Other }
 }
 
 /// Pi works in the folder that a conversation's first line names, which may by now be another task's worktree.

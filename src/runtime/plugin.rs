@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::events::{Dialect, Events, text};
 use super::growing::GrowingFile;
-use super::{Cue, Ending, Launch, Observer, Reader, Signal, credentials};
+use super::{Cue, Ending, Launch, Observer, Reader, ScreenReader, Signal, credentials};
 use crate::sys::files;
 use crate::sys::process::Exit;
 
@@ -45,13 +45,13 @@ impl Launch<'_> {
 pub struct Reports<D> {
     lines: GrowingFile,
     events: Events<D>,
-    /// Words of each question that the CLI can ask before it loads its plugins.
-    dialogs: &'static [&'static str],
+    /// For a CLI that can ask a question of which its plugin does not hear.
+    screen_reader: Option<ScreenReader>,
 }
 
 impl<D: Dialect> Reports<D> {
-    pub fn new(dialect: D, launch: &Launch, dialogs: &'static [&'static str]) -> Self {
-        Self { lines: GrowingFile::new(launch.dir.join(EVENTS)), events: Events::new(dialect, launch), dialogs }
+    pub fn new(dialect: D, launch: &Launch, screen_reader: Option<ScreenReader>) -> Self {
+        Self { lines: GrowingFile::new(launch.dir.join(EVENTS)), events: Events::new(dialect, launch), screen_reader }
     }
 
     fn read(&mut self, line: &str) -> Vec<Signal> {
@@ -67,7 +67,7 @@ impl<D: Dialect> Reports<D> {
 impl<D: Dialect> Observer for Reports<D> {
     fn hook(&mut self, input: &Value) -> Option<Cue> {
         match text(&input["hook_event_name"]) {
-            "SessionStart" => Some(Cue::Session(input["session_id"].as_str()?.to_owned())),
+            "SessionStart" => Some(Cue::Ready),
             "UserPromptSubmit" if input["is_for_mail"] == true => Some(Cue::Woken),
             "UserPromptSubmit" => Some(Cue::Prompted),
             _ => None,
@@ -83,8 +83,8 @@ impl<D: Dialect> Observer for Reports<D> {
         seen
     }
 
-    fn shows_dialog(&self, screen: &str) -> bool {
-        self.dialogs.iter().any(|words| screen.contains(words))
+    fn screen_reader(&self) -> Option<ScreenReader> {
+        self.screen_reader
     }
 
     fn shows_session_gone(&self, screen: &str) -> bool {

@@ -19,20 +19,22 @@ pub enum Terminal {
 
 /// Follows an interactive CLI, through its hooks and the files that it writes.
 pub trait Observer {
-    /// Reads a hook's input.
+    /// Reads a hook's input. That of a prompt names its conversation as `session_id`.
     fn hook(&mut self, input: &Value) -> Option<Cue>;
 
     /// The lines of its records that are new, and what each means. `Signal::End` means that the CLI is now idle.
     fn look(&mut self) -> Vec<(String, Vec<Signal>)>;
 
     /// Whether a CLI that has not begun its session is asking a question.
-    fn shows_dialog(&self, screen: &str) -> bool;
+    fn shows_dialog(&self, screen: &str) -> bool {
+        self.screen_reader().is_some_and(|read| read(screen) == Screen::Dialog)
+    }
 
     /// Whether a CLI that has exited did so for want of the conversation.
     fn shows_session_gone(&self, screen: &str) -> bool;
 
-    /// For a CLI whose hooks do not say when it takes input, or that may have to be woken by keys.
-    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+    /// For a CLI whose hooks do not say when it takes input or asks a question, or that may have to be woken by keys.
+    fn screen_reader(&self) -> Option<ScreenReader> {
         None
     }
 
@@ -42,12 +44,27 @@ pub trait Observer {
     }
 }
 
+pub type ScreenReader = fn(&str) -> Screen;
+
 #[derive(Debug, PartialEq)]
 pub enum Screen {
     /// Its input line takes text, and holds this.
     Input(String),
     Dialog,
+    /// The dialog that it shows at a usage limit.
+    Limit,
     Other,
+}
+
+impl Screen {
+    /// An empty input line shows a placeholder. One that shows nothing holds blanks, or a draft that begins below.
+    pub(super) fn of_input(shown: &str, placeholders: &[&str]) -> Self {
+        match shown {
+            "" => Self::Other,
+            _ if placeholders.contains(&shown) => Self::Input(String::new()),
+            _ => Self::Input(shown.to_owned()),
+        }
+    }
 }
 
 pub enum Waking {
@@ -61,8 +78,8 @@ pub enum Waking {
 
 #[derive(Debug, PartialEq)]
 pub enum Cue {
-    /// It has begun the conversation with this id, and takes input.
-    Session(String),
+    /// It has opened a conversation, and takes input.
+    Ready,
     /// A person has typed a prompt, or the first one has been read.
     Prompted,
     /// It has read a fixed text that stands for the first prompt, and the hook is to add this, the real one.

@@ -14,6 +14,7 @@ use crate::model::text::{one_line, tail};
 use crate::notes::choose::{self, Occasion};
 use crate::project::Project;
 use crate::runtime::Memory;
+use crate::runtime::hooks::CONTEXT_LIMIT;
 use crate::store::{EventFilter, MailFilter};
 
 pub struct Texts {
@@ -169,14 +170,28 @@ pub fn for_turn(context: &TurnContext, agent: &Agent, resumes: bool, news: &[Str
     Ok(Texts { instructions, prompt })
 }
 
-/// The task again, in at most `limit` UTF-16 units. The role is in the system prompt, which compaction leaves alone.
-pub fn after_compaction(agent: &Agent, task: &str, limit: usize) -> String {
+/// The role is in the system prompt, which compaction leaves alone.
+pub fn after_compaction(agent: &Agent, task: &str) -> String {
+    restated(agent, "Your context was compacted", task)
+}
+
+/// For a conversation that a person has changed to, as with `/clear`.
+pub fn for_another_conversation(context: &TurnContext) -> Result<String> {
+    let (agent, features) = (context.agent()?, context.runtime.adapter.features());
+    let task = task(context.project, &agent)?;
+    let task = restated(&agent, "This conversation may lack your context", &task);
+    if features.takes_instructions {
+        return Ok(task);
+    }
+    Ok(instructions(context.project, context.config, &agent, &context.role, features.claims_by_exit)? + "\n" + &task)
+}
+
+/// The task again, cut to what a hook may add.
+fn restated(agent: &Agent, why: &str, task: &str) -> String {
     let Agent { name, orders, .. } = agent;
-    let opening = format!(
-        "You are the agent \"{name}\", a {}. Your context was compacted; `sw prime` prints all of it.\n\n",
-        orders.capability
-    );
-    let room = limit - opening.len();
+    let opening =
+        format!("You are the agent \"{name}\", a {}. {why}; `sw prime` prints all of it.\n\n", orders.capability);
+    let room = CONTEXT_LIMIT - opening.len();
     if task.len() <= room {
         return opening + task;
     }

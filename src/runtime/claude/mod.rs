@@ -5,12 +5,12 @@ mod plain;
 mod stream;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::setup::{GATEWAY_TOKEN, overlay};
+use super::setup::{GATEWAY_TOKEN, folder, mentions, overlay};
 use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Terminal};
 use crate::model::template;
 use crate::sys::environment::{self, Changes};
@@ -130,12 +130,11 @@ impl Adapter for Claude {
     }
 
     fn has_subscription(&self, home: &Path) -> bool {
-        let custom = environment::get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-        let mentions = |path: PathBuf, key: &str| std::fs::read_to_string(path).is_ok_and(|text| text.contains(key));
+        let folder = |usual| folder("CLAUDE_CONFIG_DIR", home, usual);
         environment::get("CLAUDE_CODE_OAUTH_TOKEN").is_some()
-            || mentions(custom.clone().unwrap_or_else(|| home.join(".claude")).join(".credentials.json"), "\"claudeAiOauth\"")
+            || mentions(&folder(".claude").join(".credentials.json"), "\"claudeAiOauth\"")
             // On macOS the login itself is in the keychain, and only the account is in a file.
-            || mentions(custom.unwrap_or_else(|| home.to_owned()).join(".claude.json"), "\"oauthAccount\"")
+            || mentions(&folder("").join(".claude.json"), "\"oauthAccount\"")
     }
 }
 

@@ -33,7 +33,7 @@ impl Observer for Sessions {
                 if self.transcripts.iter().all(|transcript| transcript.id != id) {
                     self.transcripts.push(Transcript::from_now_on(id, Path::new(text(&input["transcript_path"]))));
                 }
-                Some(Cue::Session(id.to_owned()))
+                Some(Cue::Ready)
             }
             "UserPromptSubmit" if text(&input["prompt"]).starts_with("<task-notification>") => Some(Cue::Woken),
             "UserPromptSubmit" => Some(Cue::Prompted),

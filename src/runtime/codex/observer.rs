@@ -1,6 +1,6 @@
 //! Follows an interactive Codex. Its hooks say when to look, and its rollout says what happened.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -8,7 +8,7 @@ use super::rollout::{self, Entries};
 use crate::runtime::events::{Events, text};
 use crate::runtime::growing::GrowingFile;
 use crate::runtime::terminal::{WAKING_PROMPT, is_choice};
-use crate::runtime::{Cue, Launch, Observer, Screen, Signal, Waking};
+use crate::runtime::{Cue, Launch, Observer, Screen, ScreenReader, Signal, Waking};
 
 /// Codex takes a first prompt only on its command line, so it gets this there, and the real one from a hook.
 pub const OPENING_PROMPT: &str = "Do what sw asks in the message that follows.";
@@ -19,7 +19,8 @@ pub struct Threads {
     first_prompt: String,
     /// The one that was prompted last, since `/new` and `/resume` open others.
     thread: Option<String>,
-    rollout: Option<GrowingFile>,
+    /// By thread. One that a person has left goes on with its work, and can be prompted again.
+    rollouts: BTreeMap<String, GrowingFile>,
     tool_calls: Vec<String>,
     /// Codex leaves its queue alone after a turn that was interrupted, even in another process.
     serves_queue: bool,
@@ -34,7 +35,12 @@ impl Threads {
             first_prompt: launch.prompt.to_owned(),
             thread: launch.session.map(str::to_owned),
             serves_queue: history.filter_map(|line| rollout::completes_turn(&line)).last() == Some(true),
-            rollout: rollout.map(GrowingFile::from_now_on),
+            rollouts: launch
+                .session
+                .map(str::to_owned)
+                .zip(rollout.map(GrowingFile::from_now_on))
+                .into_iter()
+                .collect(),
             tool_calls: Vec::new(),
         }
     }
@@ -46,15 +52,15 @@ impl Observer for Threads {
         if input["agent_id"].is_string() {
             return None;
         }
-        match (text(&input["hook_event_name"]), text(&input["prompt"])) {
+        let (event, id) = (text(&input["hook_event_name"]), text(&input["session_id"]));
+        if matches!(event, "SessionStart" | "UserPromptSubmit") {
+            let open = || GrowingFile::from_now_on(text(&input["transcript_path"]).into());
+            self.rollouts.entry(id.to_owned()).or_insert_with(open);
+            self.thread = Some(id.to_owned());
+        }
+        match (event, text(&input["prompt"])) {
             // This comes only with a thread's first prompt in this process.
-            ("SessionStart", _) => {
-                let id = input["session_id"].as_str()?;
-                if self.thread.replace(id.to_owned()).as_deref() != Some(id) || self.rollout.is_none() {
-                    self.rollout = Some(GrowingFile::from_now_on(PathBuf::from(text(&input["transcript_path"]))));
-                }
-                Some(Cue::Session(id.to_owned()))
-            }
+            ("SessionStart", _) => Some(Cue::Ready),
             ("UserPromptSubmit", OPENING_PROMPT) => Some(Cue::Opened(std::mem::take(&mut self.first_prompt))),
             ("UserPromptSubmit", WAKING_PROMPT) => Some(Cue::Woken),
             ("UserPromptSubmit", _) => Some(Cue::Prompted),
@@ -67,21 +73,17 @@ impl Observer for Threads {
     }
 
     fn look(&mut self) -> Vec<(String, Vec<Signal>)> {
-        let entries = self.rollout.iter_mut().flatten().inspect(|line| {
+        let entries = self.rollouts.values_mut().flatten().inspect(|line| {
             self.serves_queue = rollout::completes_turn(line).unwrap_or(self.serves_queue);
         });
         self.events.meanings(self.tool_calls.drain(..).chain(entries))
-    }
-
-    fn shows_dialog(&self, screen: &str) -> bool {
-        read_screen(screen) == Screen::Dialog
     }
 
     fn shows_session_gone(&self, screen: &str) -> bool {
         screen.contains("No saved session found")
     }
 
-    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+    fn screen_reader(&self) -> Option<ScreenReader> {
         Some(read_screen)
     }
 
@@ -100,8 +102,7 @@ fn read_screen(screen: &str) -> Screen {
     let is_loading = screen.lines().any(|line| line.trim() == "Resuming session…");
     match screen.lines().rev().find_map(|line| line.strip_prefix(['›', '>'])).map(str::trim) {
         Some(choice) if is_choice(choice) => Screen::Dialog,
-        Some(EMPTY_INPUT) if !is_loading => Screen::Input(String::new()),
-        Some(typed) if !is_loading => Screen::Input(typed.to_owned()),
+        Some(shown) if !is_loading => Screen::of_input(shown, &[EMPTY_INPUT]),
         _ => Screen::Other,
     }
 }
@@ -117,6 +118,7 @@ mod tests {
         };
         assert_eq!(read(&format!("› {EMPTY_INPUT}")), Screen::Input(String::new()));
         assert_eq!(read(&format!("› half\n  {EMPTY_INPUT}")), Screen::Input("half".into()));
+        assert_eq!(read("› \n  a draft that begins with a line break"), Screen::Other);
         assert_eq!(read("› 1. Trust and continue\n  2. Back"), Screen::Dialog);
         assert_eq!(read(&format!("  Resuming session…\n› {EMPTY_INPUT}")), Screen::Other);
     }

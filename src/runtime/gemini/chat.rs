@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::model::usage::Usage;
-use crate::runtime::events::{items, text, usage_with_cache};
+use crate::runtime::events::{items, text, tokens, usage_with_cache};
 use crate::runtime::growing::GrowingFile;
 use crate::runtime::setup::entries;
 
@@ -16,6 +16,12 @@ pub fn find(gemini_home: &Path, session: &str) -> Option<PathBuf> {
     let files = entries(gemini_home.join("tmp")).flat_map(|project| entries(project.join("chats")));
     // Resuming can leave a later file with no conversation in it.
     files.filter(|file| file.to_string_lossy().ends_with(&name_end)).min()
+}
+
+/// Thinking is paid for as output, but Gemini counts it only in the total.
+pub fn usage(input: &Value, cached: &Value, output: &Value, total: &Value) -> Usage {
+    let output_tokens = tokens(output).max(tokens(total).saturating_sub(tokens(input)));
+    Usage { output_tokens, ..usage_with_cache(input, cached, output) }
 }
 
 pub enum News {
@@ -49,7 +55,7 @@ impl Chat {
         let (words, counts) = (text(&message["content"]), &message["tokens"]);
         let mut news = Vec::new();
         if counts.is_object() && is_new("tokens", message) {
-            let usage = usage_with_cache(&counts["input"], &counts["cached"], &counts["output"]);
+            let usage = usage(&counts["input"], &counts["cached"], &counts["output"], &counts["total"]);
             news.push(News::Spent { model: text(&message["model"]).to_owned(), usage });
         }
         if !words.is_empty() && is_new("words", message) {
@@ -81,5 +87,18 @@ impl Iterator for Chat {
         let line = self.lines.next()?;
         let news = self.news_in(&serde_json::from_str(&line).unwrap_or_default());
         Some((line, news))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinking_counts_as_output() {
+        let tokens = serde_json::json!({ "input": 1000, "cached": 400, "output": 10, "thoughts": 90, "total": 1100 });
+        let news = Chat::new(PathBuf::new()).news_in(&serde_json::json!({ "id": "1", "tokens": tokens }));
+        let expected = Usage { input_tokens: 600, cached_tokens: 400, output_tokens: 100, usd: None };
+        assert!(matches!(news[..], [News::Spent { usage, .. }] if usage == expected));
     }
 }

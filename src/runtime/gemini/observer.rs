@@ -9,7 +9,7 @@ use super::chat::{Chat, News};
 use super::{Gemini, SESSION_GONE};
 use crate::runtime::events::{api_error, text};
 use crate::runtime::terminal::{WAKING_PROMPT, is_choice};
-use crate::runtime::{Cue, Ending, Launch, Observer, Screen, Signal, Waking};
+use crate::runtime::{Cue, Ending, Launch, Observer, Screen, ScreenReader, Signal, Waking};
 
 /// Gemini takes a first prompt only on its command line, so it gets a command there that stands for the real one.
 /// A hook could add the text, but would turn each `<` into `&lt;`.
@@ -18,6 +18,7 @@ pub const OPENING_COMMAND: &str = "/sw-prompt";
 const SETTLING: Duration = Duration::from_millis(300);
 /// What an input line shows while it is empty and takes text. Shell mode and vim's normal mode show other words.
 const EMPTY_INPUTS: [&str; 2] = ["Type your message or @path/to/file", "Press 'Esc' for NORMAL mode."];
+const LIMITS: [&str; 2] = ["Usage limit reached for", "experiencing high demand"];
 
 impl Gemini {
     /// A command's text is a template, so what would be syntax there is printed by a command instead.
@@ -35,7 +36,6 @@ impl Gemini {
 pub struct Chats {
     /// The conversation that was prompted last, since `/clear` and `/resume` open others.
     open: Option<(String, Chat)>,
-    is_new: bool,
     reply: String,
     failure: Option<Ending>,
     stopped_at: Option<Instant>,
@@ -69,7 +69,6 @@ impl Observer for Chats {
                 let id = input["session_id"].as_str()?;
                 if self.open.as_ref().is_none_or(|(open, _)| open != id) {
                     self.open = Some((id.to_owned(), Chat::from_now_on(text(&input["transcript_path"]).into())));
-                    self.is_new = true;
                 }
                 (self.failure, self.stopped_at) = (None, None);
                 Some(if prompt == WAKING_PROMPT { Cue::Woken } else { Cue::Prompted })
@@ -83,11 +82,8 @@ impl Observer for Chats {
     }
 
     fn look(&mut self) -> Vec<(String, Vec<Signal>)> {
-        let Some((id, chat)) = &mut self.open else { return Vec::new() };
+        let Some((_, chat)) = &mut self.open else { return Vec::new() };
         let mut seen = Vec::new();
-        if std::mem::take(&mut self.is_new) {
-            seen.push((String::new(), vec![Signal::Session(id.clone())]));
-        }
         for (line, news) in Vec::from_iter(chat.filter(|(_, news)| !news.is_empty())) {
             seen.push((line, news.into_iter().filter_map(|news| self.signal_of(news)).collect()));
         }
@@ -98,15 +94,11 @@ impl Observer for Chats {
         seen
     }
 
-    fn shows_dialog(&self, screen: &str) -> bool {
-        read_screen(screen) == Screen::Dialog
-    }
-
     fn shows_session_gone(&self, screen: &str) -> bool {
         screen.contains(SESSION_GONE)
     }
 
-    fn screen_reader(&self) -> Option<fn(&str) -> Screen> {
+    fn screen_reader(&self) -> Option<ScreenReader> {
         Some(read_screen)
     }
 
@@ -120,15 +112,20 @@ impl Observer for Chats {
 fn read_screen(screen: &str) -> Screen {
     let read_line = |line: &str| {
         if line.strip_prefix('│').and_then(|boxed| boxed.trim().strip_prefix('●')).is_some_and(is_choice) {
-            return Some(Screen::Dialog);
+            let dialog = screen.rsplit('╭').next()?;
+            return Some(if LIMITS.iter().any(|words| dialog.contains(words)) {
+                Screen::Limit
+            } else {
+                Screen::Dialog
+            });
         }
         // Some themes draw a box around it.
         let marked = line.strip_prefix("│ ").or(line.strip_prefix(' '))?;
-        if marked.starts_with("! ") {
-            return Some(Screen::Other);
+        match marked.split_once(' ').unwrap_or((marked, "")) {
+            ("*" | ">", shown) => Some(Screen::of_input(shown.trim_matches([' ', '│']), &EMPTY_INPUTS)),
+            ("!", _) => Some(Screen::Other),
+            _ => None,
         }
-        let typed = marked.strip_prefix("* ").or(marked.strip_prefix("> "))?.trim_matches([' ', '│']);
-        Some(Screen::Input(if EMPTY_INPUTS.contains(&typed) { String::new() } else { typed.to_owned() }))
     };
     screen.lines().rev().find_map(read_line).unwrap_or(Screen::Other)
 }
@@ -144,6 +141,9 @@ mod tests {
             |end: &str| read_screen(&format!(" > a prompt\n│ ● 1. printed │\n│ *   {empty} │\n{end}\n workspace"));
         assert_eq!(read(&format!(" *   {empty}")), Screen::Input(String::new()));
         assert_eq!(read(&format!(" * half\n   * {empty}")), Screen::Input("half".into()));
+        for first_line in [" *", " *   ", "│ *   │"] {
+            assert_eq!(read(&format!("{first_line}\n   a draft that begins with a line break")), Screen::Other);
+        }
         assert_eq!(read(" !   Type your shell command"), Screen::Other);
         assert_eq!(read("│   1. Sign in │\n│ ● 2. Use a key │"), Screen::Dialog);
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::SESSION_GONE;
 use super::chat::{self, Chat, News};
 use crate::model::usage::Usage;
-use crate::runtime::events::{Dialect, Report, api_error, text, usage_with_cache};
+use crate::runtime::events::{Dialect, Report, api_error, text};
 use crate::runtime::{Ending, Launch};
 use crate::sys::process::Exit;
 
@@ -31,7 +31,8 @@ impl Turn {
         let mut totals: Vec<_> = totals.as_object().into_iter().flatten().collect();
         totals.sort_by_key(|(model, _)| **model != report.model);
         for (model, usage) in totals {
-            let total = usage_with_cache(&usage["input_tokens"], &usage["cached"], &usage["output_tokens"]);
+            let total =
+                chat::usage(&usage["input_tokens"], &usage["cached"], &usage["output_tokens"], &usage["total_tokens"]);
             report.model.clone_from(model);
             report.spent(total - self.counted);
             self.counted = self.counted - total;

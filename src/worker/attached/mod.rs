@@ -12,7 +12,7 @@ use self::waking::Waker;
 use super::opening::{self, Opening};
 use super::record::{self, Close, Record};
 use super::runner::TurnContext;
-use super::view;
+use super::{prompt, view};
 use crate::merge::forecast::Forecast;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
@@ -153,9 +153,13 @@ impl Attendance<'_> {
             return Ok(String::new());
         };
         let call: HookCall = serde::Deserialize::deserialize(input)?;
+        if matches!(cue, Cue::Prompted | Cue::Opened(_) | Cue::Woken)
+            && let Some(id) = input["session_id"].as_str()
+        {
+            self.follow_conversation(id)?;
+        }
         match cue {
-            Cue::Session(id) => {
-                self.record.take(Signal::Session(id))?;
+            Cue::Ready => {
                 if matches!(self.activity, Activity::Starting) {
                     self.activity = if self.awaits_own_prompt { Activity::Busy } else { Activity::unprompted() };
                 }
@@ -183,6 +187,17 @@ impl Attendance<'_> {
             Cue::AsksPermission(_) => {}
         }
         Ok(String::new())
+    }
+
+    /// A conversation becomes the worker's only with a prompt, since only then can it be told the task.
+    fn follow_conversation(&mut self, id: &str) -> Result<()> {
+        if self.context.agent()?.progress.session.is_some_and(|session| session.id == id) {
+            return Ok(());
+        }
+        if !self.awaits_own_prompt {
+            self.news.insert_str(0, &(prompt::for_another_conversation(self.context)? + "\n"));
+        }
+        self.record.take(Signal::Session(id.to_owned())).map(drop)
     }
 
     fn on_prompt(&mut self, call: &HookCall) -> String {

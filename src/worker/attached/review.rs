@@ -87,7 +87,7 @@ impl Attendance<'_> {
         let why = format!(
             "{} waits at a question of its own in tmux, `{}`; answer it with `sw attach {}`",
             self.context.runtime.name,
-            one_line(&words_on(from_question_on(screen)), 200),
+            question_on(screen),
             agent.name
         );
         Err(Outcome::Blocked { why })
@@ -100,14 +100,8 @@ impl Attendance<'_> {
         if self.forecast.next_look().is_some_and(|look| look <= Instant::now()) {
             self.forecast.look(self.context.project, agent.task, &self.context.worktree.git());
         }
-        // A CLI may also stop to ask in the middle of its work, as at a usage limit.
-        if let Some(read) =
-            self.observer.screen_reader().filter(|_| self.pause == LONGEST_PAUSE && !agent.progress.steered)
-        {
-            let screen = self.pane.id.screen()?;
-            if read(&screen) == Screen::Dialog && !self.pane.id.is_watched()? {
-                return Ok(Some(self.held_up_by(&screen, agent)));
-            }
+        if let Some(close) = self.stopped_to_ask(agent)? {
+            return Ok(Some(close));
         }
         if Instant::now() < self.record.vitals.next_sample() {
             return Ok(None);
@@ -117,6 +111,19 @@ impl Attendance<'_> {
             return Ok(None);
         }
         Ok(self.record.vitals.sample("")?.map(Err))
+    }
+
+    /// A CLI may also show a dialog in the middle of its work.
+    fn stopped_to_ask(&self, agent: &Agent) -> Result<Option<Close>> {
+        let is_due = self.pause == LONGEST_PAUSE && !agent.progress.steered;
+        let Some(read) = self.observer.screen_reader().filter(|_| is_due) else { return Ok(None) };
+        let screen = self.pane.id.screen()?;
+        let close = match read(&screen) {
+            Screen::Dialog => self.held_up_by(&screen, agent),
+            Screen::Limit => Ok(Ending::Limited { why: question_on(&screen), until: None }),
+            Screen::Input(_) | Screen::Other => return Ok(None),
+        };
+        Ok((!self.pane.id.is_watched()?).then_some(close))
     }
 
     /// With nobody there the turn is over, as a headless one would be. Otherwise mail wakes the CLI where it is.
@@ -149,8 +156,9 @@ impl Attendance<'_> {
 }
 
 /// Leaves out what is above the last box on a screen, and above the question in that.
-fn from_question_on(screen: &str) -> &str {
+fn question_on(screen: &str) -> String {
     let dialog = screen.rfind("\n╭").map_or(screen, |top| &screen[top..]);
     let question = dialog.match_indices('?').find(|(at, _)| dialog[..*at].ends_with(char::is_alphabetic));
-    &dialog[question.and_then(|(at, _)| dialog[..at].rfind('\n')).unwrap_or(0)..]
+    let start = question.and_then(|(at, _)| dialog[..at].rfind('\n')).unwrap_or(0);
+    one_line(&words_on(&dialog[start..]), 200).to_string()
 }

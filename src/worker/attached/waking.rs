@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::model::event::EventKind;
-use crate::runtime::{Observer, Screen, WAKING_PROMPT, Waking};
+use crate::runtime::{Observer, Screen, ScreenReader, WAKING_PROMPT, Waking};
 use crate::sys::pane::Answer;
 use crate::sys::tmux::PaneId;
 use crate::worker::runner::TurnContext;
@@ -56,9 +56,14 @@ impl Waker {
     }
 
     /// In two steps, so that Enter is pressed only on a line that is seen to hold the prompt and nothing else.
-    pub fn type_prompt(&mut self, prompt: &'static str, pane: &PaneId, read: fn(&str) -> Screen) -> Result<Attempt> {
+    pub fn type_prompt(&mut self, prompt: &'static str, pane: &PaneId, read: ScreenReader) -> Result<Attempt> {
         let is_past = |moment: Option<Instant>, wait| moment.is_none_or(|moment| moment.elapsed() > wait);
-        if !is_past(self.entered_at, ECHO_PATIENCE) || !pane.is_free_for_keys()? {
+        if !is_past(self.entered_at, ECHO_PATIENCE) {
+            return Ok(Attempt::Later);
+        }
+        if !pane.is_free_for_keys()? {
+            // What has been pasted is now the person's, who may add to it where sw cannot see.
+            self.pasted_at = None;
             return Ok(Attempt::Later);
         }
         let Screen::Input(typed) = read(&pane.screen()?) else { return Ok(Attempt::Later) };

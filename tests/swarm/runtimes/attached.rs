@@ -1,6 +1,6 @@
 //! What every CLI that can work in tmux must do there.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -16,8 +16,10 @@ fn works_in_tmux(cli: &Cli) {
     let desk = Desk(Swarm::of(&[cli]));
     desk.configure(cli, json!({}));
     works_unattended(&desk);
-    is_woken_and_steered(&desk, cli);
+    let session = is_woken_and_steered(&desk, cli);
 
+    // A conversation that has had no prompt knows no task, so the worker keeps the one before.
+    clear(&desk, cli, &session, "as you wish");
     desk.model.agent("ada", [Step::shell("sw done"), Step::say("the headless answer")]);
     desk.sw(["detach", "ada"]).ok();
     desk.wait(0);
@@ -59,18 +61,66 @@ fn works_unattended(desk: &Desk<Swarm>) {
     assert_eq!((desk.sessions(), &desk.task("ada")["summary"]), (vec![], &json!("the unattended answer")));
 }
 
-fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
+/// Mail is left waiting for one reason after another. Each letter has sw look at the pane again.
+fn keeps_off_the_keyboard(desk: &Desk<Swarm>, session: &str) {
+    let stays_empty = |meanwhile: &dyn Fn()| {
+        desk.tell("ada", "a letter that waits");
+        let since = Instant::now();
+        desk.until("nothing has happened for a while", || {
+            meanwhile();
+            assert!(!desk.screen(session).contains("new mail"));
+            since.elapsed() > NOTHING_HAPPENS
+        });
+    };
+    let synchronize = |state| desk.tmux(["set-option", "-w", "-t", session, "synchronize-panes", state]);
+    desk.tmux(["copy-mode", "-t", session]);
+    desk.tell("ada", "first letter");
+    stays_empty(&|| ());
+    synchronize("on");
+    desk.tmux(["send-keys", "-t", session, "-X", "cancel"]);
+    stays_empty(&|| ());
+    desk.open_terminal("ada", session);
+    desk.press_in_terminal("End");
+    synchronize("off");
+    // Long enough that the opening of the terminal no longer counts as a key.
+    (0..4).for_each(|_| stays_empty(&|| desk.press_in_terminal("End")));
+}
+
+fn clear(desk: &Desk<Swarm>, cli: &Cli, session: &str, last_answer: &str) {
+    desk.until_shown(session, last_answer);
+    let earlier = sleepers(desk);
+    desk.type_line(session, cli.clear);
+    desk.until("the screen is cleared", || !desk.screen(session).contains(last_answer));
+    if cli.adapter == "copilot" {
+        desk.until("its extension has started again", || sleepers(desk).iter().any(|now| !earlier.contains(now)));
+    }
+}
+
+/// The processes in which sw's plugins wait for mail.
+fn sleepers(desk: &Desk<Swarm>) -> Vec<String> {
+    let (processes, home) = (desk.sh("ps -A -ww -o pid= -o command=").text(), desk.home.path().to_str().unwrap());
+    processes.lines().filter(|line| line.contains(home) && line.ends_with("pane sleep")).map(str::to_owned).collect()
+}
+
+/// For `ada`, who is at rest in a person's hands.
+pub fn is_told_its_task_after_clearing(desk: &Desk<Swarm>, cli: &Cli, session: &str, last_answer: &str) {
+    clear(desk, cli, session, last_answer);
+    desk.model.agent("ada", [Step::say("a clean slate")]);
+    desk.type_line(session, "after the clearing");
+    desk.until_logged("a clean slate");
+    let last = desk.requests("ada").pop().unwrap();
+    let parts = ["the task of ada", "after the clearing", "You are a builder", last_answer];
+    assert_eq!(parts.map(|part| last.matches(part).count()), [1, 1, 1, 0]);
+}
+
+fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) -> String {
     let session = desk.attach("ada");
     desk.until_shown(&session, "the unattended answer");
     desk.model.agent("ada", [Step::say("read the first")]);
     if cli.wakes_by_keys {
-        desk.tmux(["copy-mode", "-t", &session]);
-    }
-    desk.tell("ada", "first letter");
-    if cli.wakes_by_keys {
-        std::thread::sleep(NOTHING_HAPPENS);
-        assert!(!desk.screen(&session).contains("new mail"));
-        desk.tmux(["send-keys", "-t", &session, "-X", "cancel"]);
+        keeps_off_the_keyboard(desk, &session);
+    } else {
+        desk.tell("ada", "first letter");
     }
     desk.until_logged("read the first");
     assert!(desk.requests("ada")[4].contains("| first letter"));
@@ -91,12 +141,13 @@ fn is_woken_and_steered(desk: &Desk<Swarm>, cli: &Cli) {
     desk.until_logged("as you wish");
     let last = desk.requests("ada").pop().unwrap();
     assert_eq!(["| second letter", "half a sentence"].map(|text| last.matches(text).count()), [1, 1]);
+    session
 }
 
 /// A turn that is cut short, by `sw attach` or by a key, has its cost counted and leaves a CLI that mail can wake.
-fn is_taken_in_mid_turn(desk: &Desk<Swarm>) {
+fn is_taken_in_mid_turn(desk: &Desk<Swarm>, cli: &Cli) {
     let busy = |mark: &str| Step::shell(format!(r#"touch "$WORLD/marks/{mark}"; sleep 600"#));
-    desk.model.agent("ada", [busy("headless"), busy("woken"), Step::say("read it")]);
+    desk.model.agent("ada", [busy("headless"), busy("woken"), Step::say("I have both")]);
     desk.start("ada", &[]);
     desk.await_mark("headless");
     desk.until("its cost so far is known", || desk.task("ada")["usage"]["output_tokens"] == 100);
@@ -105,19 +156,26 @@ fn is_taken_in_mid_turn(desk: &Desk<Swarm>) {
     desk.await_mark("woken");
     desk.tell("ada", "one more");
     desk.press(&session, "C-c");
-    desk.until_logged("read it");
-    desk.until_shown(&session, "read it");
-    desk.sw(["stop", "ada"]).ok();
+    desk.until_logged("I have both");
     let last = desk.requests("ada").pop().unwrap();
     assert!(["the task of ada", "| a letter", "| one more"].iter().all(|part| last.contains(part)));
-    assert_eq!(desk.task("ada")["usage"]["output_tokens"], 300);
+    is_told_its_task_after_clearing(desk, cli, &session, "I have both");
+    desk.sw(["stop", "ada"]).ok();
+    assert_eq!(desk.task("ada")["usage"]["output_tokens"], 400);
 }
 
 /// `forgotten` is the file in the home without which the CLI asks `question`.
 fn meets_trouble(cli: &Cli, forgotten: (&str, fn(&str) -> String), question: &str) {
     let desk = Desk(Swarm::of(&[cli]));
-    desk.configure(cli, json!({ "watchdog": { "restarts": 0 } }));
-    is_taken_in_mid_turn(&desk);
+    desk.configure(cli, json!({ "watchdog": { "restarts": 0 }, "budget": { "task_tokens": 9000 } }));
+    is_taken_in_mid_turn(&desk, cli);
+
+    // Headless, it is only the session's record that has the cost of a call whose tool still runs.
+    desk.model.agent("dear", [Step::shell("sleep 600").usage(10_000, 100)]);
+    desk.start("dear", &[]);
+    desk.until_state("dear", "needs_you");
+    desk.expect("dear", "needs_you", "budget");
+    assert_eq!(desk.requests("dear").len(), 1);
 
     desk.model.agent("bad", [Step::error_saying(400, "no such thing").persistent()]);
     desk.start("bad", &["--tmux"]);
@@ -152,37 +210,33 @@ fn copilot_meets_trouble() {
 }
 
 #[test]
-fn a_budget_stops_a_headless_turn_by_the_session_record() {
-    let desk = Desk(Swarm::of(&[&clis::CODEX]));
-    desk.configure(&clis::CODEX, json!({ "budget": { "task_tokens": 5000 } }));
-    desk.model.agent("ada", [Step::shell("sleep 600").usage(6000, 100)]);
-    desk.start("ada", &[]);
-    desk.wait(3);
-    desk.expect("ada", "needs_you", "budget");
-    assert_eq!(desk.requests("ada").len(), 1);
-}
-
-#[test]
 fn a_question_in_the_middle_of_a_turn_needs_you() {
-    let desk = Desk(Swarm::of(&[&clis::GEMINI]));
-    desk.configure(&clis::GEMINI, json!({}));
-    desk.model.agent("ada", [Step::shell("true"), Step::usage_limit(4_000_000_000).persistent()]);
+    let desk = Desk(Swarm::of(&[&clis::COPILOT]));
+    desk.configure(&clis::COPILOT, json!({}));
+    let asks = json!({ "type": "command", "bash": r#"echo '{"permissionDecision": "ask"}'"# });
+    desk.home_file(".copilot/hooks/ask.json", json!({ "version": 1, "hooks": { "preToolUse": [asks] } }));
+    desk.model.agent("ada", [Step::shell("touch a.txt")]);
     desk.start("ada", &["--tmux"]);
     desk.wait(3);
-    desk.expect("ada", "needs_you", "Usage limit reached");
+    desk.expect("ada", "needs_you", "Do you want to");
 }
 
 #[test]
-fn gemini_gets_its_prompt_when_it_was_not_ready_for_it() {
+fn gemini_gets_a_prompt_that_it_was_not_ready_for_and_gives_way_at_its_usage_limit() {
     // With this space, which Gemini does not trim, it takes the command for text, as it does before it has loaded it.
     const COMMAND: &str = r#"for word; do shift; set -- "$@" "${word/#\/sw-/$'\xc2\x85'/sw-}"; done; exec gemini "$@""#;
     let desk = Desk(Swarm::of(&[&clis::GEMINI]));
-    desk.configure(&Cli { command: &["bash", "-c", COMMAND, "bash"], ..clis::GEMINI }, json!({}));
-    desk.model.agent("ada", [Step::shell("sw done --no-changes")]);
+    let spare = json!({ "command": ["sw", "done", "--no-changes"] });
+    let config = json!({ "runtimes": { "spare": spare }, "fallback": { "runtime": "spare" } });
+    desk.configure(&Cli { command: &["bash", "-c", COMMAND, "bash"], ..clis::GEMINI }, config);
+    desk.model.agent("ada", [Step::shell("true"), Step::usage_limit(4_000_000_000).persistent()]);
     desk.sw(["sling", "return a Vec<u8>", "--name", "ada", "--tmux"]).ok();
     desk.wait(0);
     let requests = desk.requests("ada");
     assert!(requests[0].contains("return a Vec<u8>") && !requests[0].contains("/sw-prompt"));
+    let turns = desk.turns_of("ada");
+    assert!(turns[0]["outcome"]["why"].as_str().unwrap().contains("Usage limit reached"), "{turns:?}");
+    assert_eq!(turns[1]["engine"]["runtime"], "spare");
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub struct Cli {
     pub counts_every_call: bool,
     /// In a terminal, it can be woken only by keys, so mail waits while a person has typed something.
     pub wakes_by_keys: bool,
+    /// What a person types to begin another conversation.
+    pub clear: &'static str,
 }
 
 impl Cli {
@@ -48,6 +50,7 @@ pub const CLAUDE: Cli = Cli {
     has_guard: true,
     counts_every_call: true,
     wakes_by_keys: false,
+    clear: "/clear",
 };
 
 fn use_anthropic_key(swarm: &mut Swarm) {
@@ -100,6 +103,7 @@ pub const OPENCODE: Cli = Cli {
         swarm.set("OPENCODE_DISABLE_MODELS_FETCH", "1").set("OPENCODE_DISABLE_AUTOUPDATE", "1");
         swarm.set("npm_config_offline", "true");
     },
+    clear: "/new",
     ..CLAUDE
 };
 

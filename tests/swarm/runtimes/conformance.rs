@@ -27,13 +27,11 @@ macro_rules! suite {
 
 suite! {
     claude: CLAUDE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
-    codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
-        keeps_its_task_through_compaction;
-    gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
-        triages;
-    opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session,
+    codex: CODEX => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, keeps_its_task_through_compaction;
+    gemini: GEMINI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, triages;
+    opencode: OPENCODE => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart,
         keeps_its_task_through_compaction, triages;
-    pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, survives_a_lost_session, triages;
+    pi: PI => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, triages;
     copilot: COPILOT => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart, triages;
     sapling: SAPLING => works_and_resumes, reads_only_through_a_gateway, tells_errors_apart;
     gemini_by_acp: GEMINI_BY_ACP => works_and_resumes, tells_errors_apart;
@@ -54,7 +52,7 @@ fn sandbox(swarm: &Swarm, cli: &Cli) -> Value {
 
 fn works_and_resumes(cli: &Cli) {
     let swarm = Swarm::of(&[cli]);
-    swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli) }));
+    swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli), "watchdog": { "restarts": 0 } }));
     swarm.sh("git init --quiet --bare ../remote && git remote add origin \"$WORLD/remote\"").ok();
     swarm.sh(&format!("echo '{UNREAD}' > README.md && git commit --quiet --all --message Reword")).ok();
     let first_turn = [
@@ -109,6 +107,9 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!((&usage["input_tokens"], &usage["output_tokens"]), (&json!(calls * 1000), &json!(calls * 100)));
     assert_eq!(usage["usd"].as_f64().map(|usd| usd > 0.0), cli.reports_dollars.then_some(true));
 
+    if ["codex", "gemini", "opencode", "pi"].contains(&cli.adapter) {
+        survives_a_lost_session(&swarm);
+    }
     lands_only(&swarm, "ada", "README.md\na.txt\nb.txt");
 }
 
@@ -238,21 +239,17 @@ fn tells_errors_apart(cli: &Cli) {
     assert_eq!((&limited["kind"], limited["until"].is_null()), (&json!("unavailable"), false), "{limited}");
 }
 
-fn survives_a_lost_session(cli: &Cli) {
-    let swarm = Swarm::of(&[cli]);
-    swarm.configure(cli, json!({ "watchdog": { "restarts": 0 } }));
-    let finish = [Step::shell("sw done --no-changes"), Step::say("Nothing to do")];
-    swarm.model.agent("ada", [finish.clone(), finish].concat());
-    swarm.start("ada", &[]);
-    swarm.wait(0);
+/// For `ada`, who is done after two turns.
+fn survives_a_lost_session(swarm: &Swarm) {
+    swarm.model.agent("ada", [Step::shell("sw done")]);
     swarm.sh("cd ~ && rm -rf .codex/sessions .codex/*.sqlite* .local/share/opencode").ok();
     swarm.sh("find .git/sw '(' -name sessions -o -name chats ')' -prune -exec rm -r {} +").ok();
     swarm.tell("ada", "look again");
     swarm.wait(0);
 
-    assert_eq!(swarm.turns_of("ada")[1]["outcome"]["kind"], "session_gone");
-    let request = &swarm.requests("ada")[2];
-    assert!(["the task of ada", "Nothing to do", "look again"].iter().all(|text| request.contains(text)));
+    assert_eq!(swarm.turns_of("ada")[2]["outcome"]["kind"], "session_gone");
+    let request = &swarm.requests("ada")[8];
+    assert!(["the task of ada", "All finished", "look again"].iter().all(|text| request.contains(text)));
 }
 
 fn keeps_its_task_through_compaction(cli: &Cli) {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Swarm;
+use super::attached::is_told_its_task_after_clearing;
 use super::clis::{COPILOT, Cli, OPENCODE, PI};
 use crate::support::model::Step;
 use crate::tmux::Desk;
@@ -19,10 +20,11 @@ fn reopens_in_another_worktree(cli: &Cli) -> String {
     desk.await_mark("held");
 
     desk.model.agent("ada", [Step::shell(r#"pwd > "$WORLD/marks/folder""#), Step::say("the second answer")]);
-    desk.attach("ada");
+    let session = desk.attach("ada");
     desk.tell("ada", "where are you?");
     desk.until_logged("the second answer");
     assert_eq!(desk.read("../marks/folder").trim(), desk.sw(["path", "ada"]).text());
+    is_told_its_task_after_clearing(&desk, cli, &session, "the second answer");
     desk.requests("ada").swap_remove(2)
 }
 

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::support::World;
 use crate::support::model::MockModel;
+use crate::support::world::SW;
 
 /// The socket of a second server, whose panes stand for a person's terminals.
 const TERMINALS: &str = "terminals";
@@ -107,6 +108,17 @@ impl<W: Deref<Target = World>> Desk<W> {
     #[track_caller]
     pub fn until_logged(&self, text: &str) {
         self.until(&format!("the log has {text:?}"), || self.log().contains(text));
+    }
+
+    /// `sw attach` in a terminal that is large enough to leave the session its size.
+    pub fn open_terminal(&self, agent: &str, session: &str) {
+        self.tmux(["-L", TERMINALS, "new-session", "-d", "-x", "160", "-y", "49", SW, "attach", agent]);
+        self.until("the terminal shows the worker", || self.watched() == session);
+    }
+
+    /// Unlike `press`, this is a key that tmux sees a person press.
+    pub fn press_in_terminal(&self, key: &str) {
+        self.tmux(["-L", TERMINALS, "send-keys", key]);
     }
 
     /// The sessions that clients show.

@@ -76,16 +76,6 @@ fn a_server_that_sw_starts_has_nothing_of_the_turn_and_outlives_it() {
 }
 
 #[test]
-fn idling_without_a_claim_gets_a_reminder_and_then_needs_you() {
-    let model = MockModel::start();
-    let desk = Desk::with_claude(&model);
-    sling(&desk, &[]);
-    desk.wait(3);
-    desk.expect("ada", "needs_you", "without `sw done`");
-    assert!(last_request(&model, "ada").contains("Reminder"));
-}
-
-#[test]
 fn an_onlooker_keeps_the_session_open_until_they_leave() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
@@ -104,19 +94,6 @@ fn an_onlooker_keeps_the_session_open_until_they_leave() {
     drop(onlooker);
     desk.wait(0);
     assert_eq!(desk.task("ada")["turns"].as_array().unwrap().len(), 1);
-}
-
-#[test]
-fn a_first_run_dialog_needs_you_and_is_left_for_a_person_to_answer() {
-    let model = MockModel::start();
-    let desk = Desk::with_claude(&model);
-    desk.claude_state(&json!({ "hasCompletedOnboarding": true }));
-    sling(&desk, &[]);
-    desk.wait(3);
-    desk.expect("ada", "needs_you", "Trust this repository?");
-    assert!(model.requests().is_empty() && !desk.read("../home/.claude.json").contains("Accepted\": true"));
-
-    desk.until_shown(&desk.attach("ada"), "Trust this repository?");
 }
 
 #[test]
@@ -188,22 +165,34 @@ fn a_cli_that_dies_in_its_pane_is_not_taken_to_be_done() {
     desk.expect("ada", "failed", "signal 9");
 }
 
+/// An unknown question takes half a minute to be seen as one, so the other cases run meanwhile.
 #[test]
-fn onboarding_and_a_question_that_sw_does_not_know_need_you() {
+fn first_run_dialogs_an_unknown_question_and_idling_need_you() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
-    desk.claude_state(&json!({ "projects": { desk.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } } }));
+    let trusted = json!({ desk.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
     let asks = "echo 'Which office are you in?'; read -r office < /dev/tty";
     desk.config(
         &json!({ "runtimes": { "wrapped": { "adapter": "claude", "command": ["sh", "-c", asks] } } }).to_string(),
     );
     desk.sw(["sling", "work in tmux too", "--name", "bob", "--tmux", "--runtime", "wrapped"]).ok();
-    sling(&desk, &[]);
-    desk.until_state("ada", "needs_you");
-    desk.expect("ada", "needs_you", "Choose the text style");
-    desk.wait(3);
+    let needs_you = |name: &str, state, reason: &str| {
+        desk.claude_state(&state);
+        desk.sw(["sling", "work in tmux", "--name", name, "--tmux"]).ok();
+        desk.until_state(name, "needs_you");
+        desk.expect(name, "needs_you", reason);
+    };
+    needs_you("ada", json!({ "hasCompletedOnboarding": true, "projects": trusted }), "without `sw done`");
+    assert!(last_request(&model, "ada").contains("Reminder"));
+    let calls = model.requests().len();
+    needs_you("new", json!({ "projects": trusted }), "Choose the text style");
+    needs_you("wary", json!({ "hasCompletedOnboarding": true }), "Trust this repository?");
+    assert!(!desk.read("../home/.claude.json").contains("Accepted\": true"));
+    desk.until_shown(&desk.attach("wary"), "Trust this repository?");
+
+    desk.until_state("bob", "needs_you");
     desk.expect("bob", "needs_you", "Which office are you in?");
-    assert!(model.requests().is_empty());
+    assert_eq!(model.requests().len(), calls);
 }
 
 #[test]

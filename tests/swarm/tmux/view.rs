@@ -1,6 +1,6 @@
 //! Attaching to a `command` runtime, and what holds for sessions of any kind.
 
-use super::{Desk, TERMINALS, is_running};
+use super::{Desk, is_running};
 use crate::support::World;
 use crate::support::world::SW;
 
@@ -108,8 +108,7 @@ fn in_a_terminal_attach_becomes_a_client_and_inside_tmux_it_moves_the_client() {
     let desk = Desk::scripted();
     at_work(&desk, "ada");
     let session = desk.attach("ada");
-    desk.tmux(["-L", TERMINALS, "new-session", "-d", SW, "attach", "ada"]);
-    desk.until("the terminal shows the worker", || desk.watched() == session);
+    desk.open_terminal("ada", &session);
     desk.tmux(["new-session", "-d", "-s", "mine", "sh", "-i"]);
     desk.tmux(["switch-client", "-t", "=mine"]);
     assert_eq!(desk.watched(), "mine");
