@@ -120,8 +120,9 @@ pub fn review(global: &Global, args: &Review) -> Result<ExitCode> {
     if let Some(author) = author.filter(|_| args.gate && report.verdict == Verdict::ChangesNeeded) {
         let body = format!("Fix each finding, or say in your summary why it is mistaken.\n\n{text}");
         let letter = Letter::new(caller::name()?, MessageType::Assign, "The review panel asks for changes", body);
-        send::send(&mut project, author.name.as_str(), &letter)?;
+        let sent = send::send(&mut project, author.name.as_str(), &letter)?;
         output::note(&format!("the findings have gone back to {}", author.name));
+        super::mail::wake_recipients(&project, &sent)?;
     }
     Ok(u8::from(args.gate && report.verdict != Verdict::Pass).into())
 }

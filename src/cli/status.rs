@@ -12,7 +12,7 @@ use super::{Global, task};
 use crate::model::task::{Task, TaskState};
 use crate::model::text::count;
 use crate::project::caller;
-use crate::report::status::{self, Extent, Status};
+use crate::report::status::{self, Extent, Status, Unlisted};
 use crate::report::{diff, digest, overview};
 use crate::sys::stdio;
 use crate::ui::act;
@@ -82,11 +82,7 @@ pub fn status(global: &Global, scope: &Scope) -> Result<()> {
 
 /// What needs a person comes first.
 pub fn describe(page: &mut Page, status: &Status) {
-    let has_work = status
-        .agents
-        .iter()
-        .any(|agent| matches!(agent.state, TaskState::Pending | TaskState::Running | TaskState::Waiting));
-    if has_work && status.coordinator.is_none() {
+    if status.is_stalled {
         page.heading("The coordinator is not running: `sw coordinator start` resumes the work that is under way");
     }
     if !status.needs_you.is_empty() {
@@ -115,8 +111,12 @@ pub fn describe(page: &mut Page, status: &Status) {
     section("Finished", status.unlisted.finished, &|task| {
         (task.state.is_success() && !ready.contains(&task.id)) || task.state == TaskState::Dropped
     });
-    if status.unlisted.unfinished > 0 {
-        page.heading(&format!("{} not shown: `sw task list`", count(status.unlisted.unfinished, "unfinished task")));
+    let Unlisted { unfinished, ready_to_land, .. } = status.unlisted;
+    if ready_to_land > 0 {
+        page.heading(&format!("{} ready to land and not shown: `sw task list`", count(ready_to_land, "task")));
+    }
+    if unfinished > 0 {
+        page.heading(&format!("{} not shown: `sw task list`", count(unfinished, "unfinished task")));
     }
     if !status.queue.is_empty() {
         let rows = status.queue.iter().map(|entry| {

@@ -24,6 +24,7 @@ const PAYLOAD_LIMIT: usize = 1 << 16;
 const HOP_LIMIT: u32 = 30;
 
 #[derive(Debug, Default, Serialize)]
+#[must_use = "`mail::wake_recipients` sees that it is read"]
 pub struct Sent {
     pub messages: Vec<Receipt>,
     /// Whether a recipient has no process now, so that a coordinator is needed to start one.

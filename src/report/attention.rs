@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::control;
 use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId, TaskId};
 use crate::model::landing::LandingState;
@@ -74,6 +75,12 @@ impl fmt::Display for Need {
     }
 }
 
+/// Whether there is work to do, and no coordinator to do it.
+pub fn is_stalled(project: &Project) -> Result<bool> {
+    let has_coordinator = control::running(project).is_some() && control::last_exit(project)?.is_none();
+    Ok(!has_coordinator && project.store.has_work_under_way()?)
+}
+
 pub fn all(project: &Project) -> Result<Vec<Need>> {
     needs(project, project.store.agents_out_of_line()?.iter())
 }
@@ -124,7 +131,9 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
             ..Need::new(NeedKind::Escalation, reason).of(named(&message.letter.from))
         });
     }
-    if let Some(folder) = project.full_disk().filter(|_| !agents.is_empty()) {
+    if let Some(folder) = project.full_disk()
+        && (!agents.is_empty() || store.has_work_under_way()?)
+    {
         needs.push(Need::new(
             NeedKind::Disk,
             format!("the disk that holds {} is full; free some space", folder.display()),

@@ -9,8 +9,7 @@ use serde::Serialize;
 use super::activity::{self, Programs};
 use super::inbox::{self, Item};
 use super::offers::{self, Stage};
-use super::{digest, overview, prose, timeline};
-use crate::control;
+use super::{attention, digest, overview, prose, timeline};
 use crate::model::action::{Action, Offer};
 use crate::model::agent::Agent;
 use crate::model::event::Event;
@@ -98,11 +97,9 @@ pub fn board(project: &Project) -> Result<Board> {
         let counts = store.task_counts()?;
         let count = |wanted: fn(TaskState) -> bool| counts.iter().filter(|n| wanted(n.0)).map(|n| n.1).sum::<u32>();
         let digest = digest::digest(store)?;
-        let has_work = agents.iter().any(|agent| matches!(agent.state, TaskState::Pending | TaskState::Running))
-            || queue.iter().any(|landing| landing.state.is_moving());
         Ok(Board {
             project: project.name(),
-            is_stalled: has_work && (control::running(project).is_none() || control::last_exit(project)?.is_some()),
+            is_stalled: attention::is_stalled(project)?,
             inbox: inbox::inbox(project, &agents, &rows)?,
             review: review(&rows, &agents, digest.as_ref().map_or(&[], |digest| &digest.landed)),
             digest: digest.map(|digest| digest.to_string()),

@@ -150,8 +150,10 @@ fn cautions(store: &Store, agent: &Agent, detail: &TaskDetail, landing: Option<L
         if landing.request.skip_gates {
             cautions.push("The queue's gates were skipped.".to_owned());
         }
-        if landing.tier == Some(Tier::Ai) {
-            cautions.push("A model resolved its conflicts.".to_owned());
+        match landing.tier {
+            Some(Tier::Ai) => cautions.push("A model resolved its conflicts.".to_owned()),
+            Some(Tier::Reimplement) => cautions.push("A model did the task again, for a conflict.".to_owned()),
+            Some(Tier::Clean | Tier::Structural | Tier::Human) | None => {}
         }
     }
     if work.files.iter().any(|path| path.starts_with(".sw/")) {

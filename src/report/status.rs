@@ -18,12 +18,14 @@ use crate::model::turn::{Pause, Turn};
 use crate::model::usage::Usage;
 use crate::project::Project;
 use crate::run::view::{self, NodeStatus};
-use crate::store::{Grouping, Steps};
+use crate::store::{Grouping, Steps, Store};
 use crate::sys::lock;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
     pub coordinator: Option<Running>,
+    #[serde(skip)]
+    pub is_stalled: bool,
     pub agents: Vec<AgentStatus>,
     pub tasks: Vec<Task>,
     #[serde(skip_serializing_if = "Unlisted::is_none")]
@@ -92,18 +94,24 @@ pub enum Extent {
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct Unlisted {
     pub unfinished: usize,
+    pub ready_to_land: usize,
     pub finished: usize,
 }
 
 impl Unlisted {
-    fn beside(listed: &[Task], counts: Vec<(TaskState, u32)>) -> Self {
+    fn beside(store: &Store, listed: &[Task], agents: &[Agent], is_cut_short: bool) -> Result<Self> {
         let mut unlisted = Self::default();
-        for (state, count) in counts {
+        for (state, count) in store.task_counts()? {
             let is_finished = state.is_success() || state == TaskState::Dropped;
             let sum = if is_finished { &mut unlisted.finished } else { &mut unlisted.unfinished };
             *sum += count as usize - listed.iter().filter(|task| task.state == state).count();
         }
-        unlisted
+        if is_cut_short {
+            let ready = agents.iter().filter(|agent| agent.is_ready_to_land()).count();
+            unlisted.ready_to_land = store.ready_to_land_count()? - ready;
+            unlisted.finished -= unlisted.ready_to_land;
+        }
+        Ok(unlisted)
     }
 
     fn is_none(&self) -> bool {
@@ -123,14 +131,16 @@ pub fn within(project: &Project, extent: Extent) -> Result<Status> {
             Extent::Foremost { open, ended } => {
                 let ids = store.foremost_tasks(open, ended, Steps::LeftOut)?;
                 let agents = ids.iter().filter_map(|id| store.agent_if_slung(*id).transpose());
+                let agents = agents.collect::<Result<Vec<_>>>()?;
                 let tasks = ids.iter().map(|id| store.task(*id)).collect::<Result<Vec<_>>>()?;
-                let unlisted = Unlisted::beside(&tasks, store.task_counts()?);
-                (agents.collect::<Result<_>>()?, tasks, unlisted)
+                let unlisted = Unlisted::beside(store, &tasks, &agents, ids.len() >= open as usize)?;
+                (agents, tasks, unlisted)
             }
         };
         let turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
         Ok(Status {
             coordinator: control::running(project),
+            is_stalled: attention::is_stalled(project)?,
             agents: agents
                 .iter()
                 .map(|agent| agent_status(project, agent, turns.get(&agent.task)))

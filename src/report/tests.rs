@@ -1,6 +1,8 @@
+use super::status::{self, Extent, Unlisted};
 use super::testing::Swarm;
-use super::{board, chart, digest};
+use super::{board, chart, digest, inspect};
 use crate::model::ids::TaskId;
+use crate::model::landing::{Landing, Request, Tier};
 use crate::model::task::{NewTask, TaskState};
 use crate::model::time::Moment;
 use crate::ui::act;
@@ -35,6 +37,33 @@ fn a_long_backlog_hides_neither_what_needs_a_person_nor_what_is_ready() {
     let board = board::board(&swarm.project()).unwrap();
     assert_eq!((board.inbox[0].task, &board.review), (Some(stuck), &vec![ready]));
     assert_eq!((board.rows.len(), board.hidden), (400, 602));
+}
+
+#[test]
+fn a_status_that_is_cut_short_counts_the_ready_work_that_it_leaves_out() {
+    let swarm = Swarm::new();
+    swarm.agent("over", TaskState::Landed);
+    for name in ["ada", "bo", "cy"] {
+        swarm.finished(name, name, "1", "2");
+    }
+    let status = status::within(&swarm.project(), Extent::Foremost { open: 1, ended: 0 }).unwrap();
+    assert_eq!(status.unlisted, Unlisted { unfinished: 0, ready_to_land: 2, finished: 1 });
+}
+
+#[test]
+fn a_landing_with_no_coordinator_is_stalled_and_a_models_part_in_it_is_a_caution() {
+    let swarm = Swarm::new();
+    let (project, (task, _)) = (swarm.project(), swarm.finished("ada", "a", "1", "2"));
+    let stalled = || [status::status(&project).unwrap().is_stalled, board::board(&project).unwrap().is_stalled];
+    assert_eq!(stalled(), [false; 2]);
+
+    let queued = swarm.store().write(|tx| {
+        let id = tx.add_landing(&Request::for_agent(&tx.agent(task)?, false).unwrap())?;
+        tx.save_landing(&Landing { tier: Some(Tier::Reimplement), ..tx.landing(id)? })
+    });
+    queued.unwrap();
+    assert_eq!(stalled(), [true; 2]);
+    assert_eq!(inspect::inspect(&project, task).unwrap().cautions, ["A model did the task again, for a conflict."]);
 }
 
 #[test]

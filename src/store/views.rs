@@ -12,6 +12,8 @@ use crate::model::time::Moment;
 /// A node that another follows, and that is done with nothing to report. The run's last node speaks for it.
 const IS_PASSED_STEP: &str = "(state = 'done' AND reason IS NULL AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id))";
 
+const IS_READY_TO_LAND: &str = "(state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)";
+
 /// Whether a list of tasks has the steps that runs have passed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Steps {
@@ -27,7 +29,7 @@ impl Store {
             &format!(
                 "SELECT id FROM (
                  SELECT id FROM tasks WHERE state IN ('needs_you', 'running', 'waiting', 'failed', 'stopped', 'pending')
-                     OR (state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)
+                     OR {IS_READY_TO_LAND}
                  ORDER BY CASE state WHEN 'needs_you' THEN 0 WHEN 'running' THEN 1 WHEN 'pending' THEN 3
                      WHEN 'stopped' THEN 4 ELSE 2 END, id
                  LIMIT ?)
@@ -46,6 +48,17 @@ impl Store {
 
     pub fn task_counts(&self) -> Result<Vec<(TaskState, u32)>> {
         self.rows("SELECT state, count(*) FROM tasks GROUP BY state", [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    pub fn ready_to_land_count(&self) -> Result<usize> {
+        self.value(&format!("SELECT count(*) FROM tasks WHERE {IS_READY_TO_LAND}"), [])
+    }
+
+    /// Whether an agent or the merge queue has something to do that does not wait for a person.
+    pub fn has_work_under_way(&self) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM tasks
+                       WHERE state IN ('pending', 'running', 'waiting') AND +agent IS NOT NULL)";
+        Ok(self.value(sql, [])? || self.queue_is_moving()?)
     }
 
     /// The tasks that have entered their present state since then, where that state is a result.

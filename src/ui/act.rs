@@ -104,9 +104,8 @@ fn write(project: &mut Project, to: TaskId, subject: &str, text: &str) -> Result
 
 fn deliver(project: &Project, sent: &Sent) -> Result<String> {
     let recipients: Vec<_> = sent.messages.iter().map(|receipt| &receipt.to).collect();
-    let is_held_up = sent.wakes_somebody && !control::revive(project)?;
-    let rest = if is_held_up { " It waits for `sw coordinator start`." } else { "" };
-    Ok(format!("Sent to {}.{rest}", list(&recipients)))
+    let note = mail::wake_recipients(project, sent)?.map(|note| format!(" Note: {note}."));
+    Ok(format!("Sent to {}.{}", list(&recipients), note.unwrap_or_default()))
 }
 
 fn ended(verb: &str, tasks: &[TaskId]) -> String {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::graphs::{input, states, turns, wait};
-use crate::support::World;
 use crate::support::model::{MockModel, Step};
+use crate::support::{World, kill_9};
 
 const LENSES: [&str; 8] =
     ["logic", "structure", "dependencies", "semantics", "pragmatics", "evolution", "coverage", "conciseness"];
@@ -116,10 +116,13 @@ fn as_a_gate_it_sends_a_tasks_findings_back() {
     let world = panel(UNTIL_FIXED);
     world.sw(["sling", "write a file", "--name", "ada"]).ok();
     world.wait(0);
-    let review_and_land = "sw review ada --lens logic --gate && sw merge ada";
-    world.sh(review_and_land).exits(1).says("gone back to ada");
+    world.sw(["review", "ada", "--lens", "logic"]).ok();
+    kill_9(&world.status()["coordinator"]["pid"]);
+    world.until("the coordinator has gone", || world.status()["coordinator"].is_null());
+    world.sh("sw review r-1 --gate && sw merge ada").exits(1).says("gone back to ada");
+    assert!(!world.status()["coordinator"].is_null(), "nobody would give ada its turn");
     world.wait(0);
-    world.sh(review_and_land).ok();
+    world.sh("sw review ada --lens logic --gate && sw merge ada").ok();
     assert_eq!(world.read("a.txt"), "fixed\n");
 }
 

@@ -252,4 +252,14 @@ fn a_full_disk_is_named_starts_nothing_and_loses_nothing() {
     world.sw(["resume"]).ok();
     require_work(&world, "a.txt\nb.txt");
     world.sw(["doctor"]).ok();
+
+    // It is named even when all that is left waits in line for a slot.
+    world.sling("holder", "mark holding; await never", &[]);
+    world.sling("last", "echo d > d.txt", &[]);
+    world.await_mark("holding");
+    world.until("last is in line", || world.task("last")["reason"].to_string().contains("free slot"));
+    world.sh("head -c 400M /dev/zero > ../filler").fails("No space left");
+    world.sw(["stop", "holder"]).ok();
+    world.sw(["wait", "last"]).exits(3).says("is full");
+    world.sh("rm ../filler").ok();
 }

@@ -186,7 +186,7 @@ pub fn nudge(global: &Global, args: Nudge) -> Result<()> {
     report(global, &project, &sent)
 }
 
-fn wake_recipients(project: &Project, sent: &Sent) -> Result<()> {
+pub fn wake_recipients(project: &Project, sent: &Sent) -> Result<()> {
     mail::wake_recipients(project, sent)?.into_iter().for_each(output::note);
     Ok(())
 }
