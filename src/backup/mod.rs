@@ -13,7 +13,7 @@ use crate::model::time::Moment;
 use crate::project::{Project, caller, pack_folder};
 use crate::store::{NoteBook, Store, copy_database};
 use crate::sys::files;
-use crate::sys::lock::{self, Lock};
+use crate::sys::lock::Lock;
 use crate::sys::process::Cmd;
 use crate::{control, notes};
 
@@ -183,7 +183,7 @@ fn keep_swarm_out(project: &Project) -> Result<Lock> {
     if control::running(project).is_none() && project.store.intent()?.is_some() {
         return Err(failure("a landing was cut short", "`sw coordinator start` puts it right; then stop it again"));
     }
-    let has_workers = project.store.open_turns()?.iter().any(|turn| lock::is_held(&project.turn_lock(turn.id)));
+    let has_workers = project.store.open_turns()?.iter().any(|turn| project.has_runner(turn.id));
     Lock::try_acquire(&control::lock_path(project))?.filter(|_| !has_workers).ok_or_else(|| {
         failure(
             "the store cannot be restored while the swarm runs",

@@ -51,8 +51,7 @@ pub struct Feed(EventFilter);
 
 impl Feed {
     pub fn from_now(store: &Store) -> Result<Self> {
-        let last = store.events(&EventFilter { last: Some(1), ..EventFilter::default() })?.pop();
-        Ok(Self(EventFilter { after: last.map(|event| event.id), ..EventFilter::default() }))
+        Ok(Self(EventFilter { after: Some(store.last_event_id()?), ..EventFilter::default() }))
     }
 
     pub fn print_new(&mut self, global: &Global, store: &Store, is_wanted: impl Fn(&Event) -> bool) -> Result<()> {

@@ -17,7 +17,6 @@ use crate::model::text::count;
 use crate::project::{Project, caller};
 use crate::run::plan::{self, Estimate, Milestone};
 use crate::run::start::Options;
-use crate::sys::environment;
 use crate::team::wait::Verdict;
 
 #[derive(Args)]
@@ -51,7 +50,7 @@ pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
     let started = plan::start(&mut project, &input::text(args.goal.clone())?, args.engine.route())?;
     let started = run::set_going(&project, started)?;
     let (id, planner) = (started.run, started.task.context("the planner has no task")?);
-    if environment::get(environment::HEADLESS).is_some() {
+    if caller::is_headless() {
         let line = format!("{planner} is planning. End your turn: its plan will wake you, with the path of the file.");
         return global.say(&started, line).map(|()| ExitCode::SUCCESS);
     }

@@ -15,7 +15,6 @@ use crate::model::task::TaskState;
 use crate::model::text::count;
 use crate::project::caller;
 use crate::report::attention;
-use crate::sys::environment;
 use crate::team::wait::{self, Verdict};
 
 #[derive(Args)]
@@ -33,7 +32,7 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     let project = global.project()?;
     let store = &project.store;
     // A worker that blocked here would hold the slot that its children need.
-    let is_headless = environment::get(environment::HEADLESS).is_some();
+    let is_headless = caller::is_headless();
     let limit = if is_headless { Some(Duration::ZERO) } else { args.timeout };
     let mut named = Vec::new();
     for reference in &args.tasks {

@@ -12,7 +12,6 @@ use crate::model::turn::Outcome;
 use crate::project::Project;
 use crate::step;
 use crate::store::SlotState;
-use crate::sys::lock;
 use crate::worktree::Worktree;
 
 pub enum Leftover {
@@ -30,7 +29,7 @@ pub fn find(project: &Project) -> Result<Vec<Leftover>> {
     let (store, mut found) = (&project.store, Vec::new());
     if control::running(project).is_none() {
         let turns = store.open_turns()?.into_iter();
-        let dead = turns.filter(|turn| turn.outcome.is_none() && !lock::is_held(&project.turn_lock(turn.id)));
+        let dead = turns.filter(|turn| turn.outcome.is_none() && !project.has_runner(turn.id));
         found.extend(dead.map(|turn| Leftover::Turn(turn.id, turn.task)));
         let has_work = store.live_agents()?.iter().any(|agent| agent.wants_turn())
             || !store.open_turns()?.is_empty()

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use self::quoting::Quoting;
-use crate::model::graph::{Graph, Part, Placeholder, Template};
+use crate::model::graph::{Graph, Part, Placeholder, Template, with_items};
 
 /// Linux refuses to start a program that has a variable of 128 KiB, name included.
 const MAX_VARIABLE_BYTES: usize = 127 << 10;
@@ -83,8 +83,7 @@ pub fn shell(
 
 /// The inputs that the graph uses and that have neither a value in `bound` nor a default, sorted.
 pub fn missing_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Vec<String> {
-    let added = graph.nodes.iter().filter_map(|node| node.expand.as_ref()).flat_map(|expand| &expand.nodes);
-    let used = graph.nodes.iter().chain(added).flat_map(|node| node.templates()).flat_map(|(_, t)| t.placeholders());
+    let used = with_items(&graph.nodes).flat_map(|node| node.templates()).flat_map(|(_, t)| t.placeholders());
     let missing = used.filter_map(|placeholder| match placeholder {
         Placeholder::Input(name) if !bound.contains_key(name) && !graph.defaults.contains_key(name) => Some(name),
         _ => None,

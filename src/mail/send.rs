@@ -72,10 +72,7 @@ pub fn reply(project: &mut Project, id: MessageId, from: AgentName, body: String
     } else {
         MessageType::Status
     };
-    let letter = Letter {
-        thread: original.letter.thread.or(Some(id)),
-        ..Letter::new(from, kind, one_line(&subject, 200), body)
-    };
+    let letter = Letter { thread: Some(original.root()), ..Letter::new(from, kind, one_line(&subject, 200), body) };
     send_answering(project, to.as_str(), &letter, (*to != original.to).then_some(id))
 }
 
@@ -244,9 +241,8 @@ fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result
     if !is_reply && !letter.kind.expects_answer() {
         tx.close_questions(&agent.name, Some(&letter.from))?;
     }
-    let is_halted = agent.state == TaskState::NeedsYou && !agent.progress.listening;
     let is_resident = agent.orders.access == Access::Resident;
-    if agent.state.is_success() || (letter.from.is_human() && (is_halted || agent.state.is_abandoned())) {
+    if agent.state.is_success() || (letter.from.is_human() && (agent.is_halted() || agent.state.is_abandoned())) {
         let cause = agent.progress.next.clone().filter(|cause| !matches!(cause, Cause::Recheck | Cause::Reminder));
         agent.progress.behind_target |= agent.state.is_success() && agent.only_looks();
         agent.reopen(cause.unwrap_or(Cause::Mail));

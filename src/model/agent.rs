@@ -312,6 +312,11 @@ impl Agent {
         self.orders.access == Access::ReadOnly && self.node.is_none()
     }
 
+    /// Whether it needs a person for something other than an answer or word from another agent.
+    pub fn is_halted(&self) -> bool {
+        self.state == TaskState::NeedsYou && !self.progress.listening
+    }
+
     /// Whether a parent must still wait for it.
     pub fn is_unfinished(&self) -> bool {
         self.state.is_open() || (self.is_ready_to_land() && self.orders.land)

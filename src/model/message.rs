@@ -111,6 +111,13 @@ pub struct Message {
     pub delivered_bytes: usize,
 }
 
+impl Message {
+    /// The first message of its thread, which may be itself.
+    pub fn root(&self) -> MessageId {
+        self.letter.thread.unwrap_or(self.id)
+    }
+}
+
 /// A question that still waits for its answer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {

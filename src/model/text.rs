@@ -31,6 +31,11 @@ pub fn one_line(text: &str, width: usize) -> String {
     line.chars().take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// The body, after its title and `separator` unless the title is only the start of the body.
+pub fn titled(title: &str, separator: &str, body: &str) -> String {
+    if body.starts_with(title.trim_end_matches('…')) { body.to_owned() } else { format!("{title}{separator}{body}") }
+}
+
 /// The first `limit` bytes or so.
 pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit { text.into() } else { format!("{} […]", &text[..text.floor_char_boundary(limit)]).into() }

@@ -27,6 +27,11 @@ pub fn agent(store: &Store) -> Result<Option<Agent>> {
     agent.map(Some).ok_or_else(|| failure(format!("SW_AGENT is `{name}`, but there is no such agent here"), "unset it"))
 }
 
+/// Whether the caller is a worker with no terminal, which should end its turn and not block.
+pub fn is_headless() -> bool {
+    environment::get(environment::HEADLESS).is_some()
+}
+
 /// For a decision that is a person's to make.
 pub fn require_person(command: &str) -> Result<()> {
     if name()?.is_human() {

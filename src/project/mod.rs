@@ -22,7 +22,7 @@ use crate::model::ids::{AgentName, SlotId, TmuxSession, Token, TurnId};
 use crate::model::note::Owner;
 use crate::store::{Setting, Store, Tx, damage};
 use crate::sys::git::{self, Git, Location};
-use crate::sys::{environment, files};
+use crate::sys::{environment, files, lock};
 
 pub struct Project {
     pub store: Store,
@@ -124,6 +124,11 @@ impl Project {
     /// Held by the turn's runner for as long as it lives.
     pub fn turn_lock(&self, turn: TurnId) -> PathBuf {
         self.state_dir.join(format!("turns/{turn}.lock"))
+    }
+
+    /// After a crash or a reboot the store still has the turn open, but its lock is free.
+    pub fn has_runner(&self, turn: TurnId) -> bool {
+        lock::is_held(&self.turn_lock(turn))
     }
 
     pub fn turn_latch(&self, turn: TurnId) -> PathBuf {

@@ -10,9 +10,8 @@ use super::prose::{self, Prose};
 use crate::model::action::{Action, Offer};
 use crate::model::agent::Agent;
 use crate::model::ids::{MessageId, TaskId};
-use crate::model::message::Letter;
 use crate::model::run::Kind;
-use crate::model::text::{head, list};
+use crate::model::text::{head, list, titled};
 use crate::project::Project;
 
 const SHOWN: usize = 200;
@@ -56,7 +55,8 @@ fn item(project: &Project, need: &Need, agents: &[Agent], rows: &[Row]) -> Resul
         NeedKind::Landing => "has not landed",
         _ => "needs you",
     };
-    let mut text = letter.as_ref().map_or_else(|| need.reason.clone(), full_text);
+    let mut text =
+        letter.as_ref().map_or_else(|| need.reason.clone(), |letter| titled(&letter.subject, "\n\n", &letter.body));
     // A gate's body is its question, with the results that it is about.
     if let Some(gate) = agents.iter().find(|agent| Some(agent.task) == need.task && agent.kind() == Some(Kind::Gate)) {
         text = Some(project.store.task_body(gate.task)?).filter(|body| !body.trim().is_empty()).unwrap_or(text);
@@ -80,9 +80,4 @@ fn item(project: &Project, need: &Need, agents: &[Agent], rows: &[Row]) -> Resul
         choices: options.unwrap_or_default(),
         offers,
     })
-}
-
-/// A subject is often only the start of the body.
-fn full_text(Letter { subject, body, .. }: &Letter) -> String {
-    if body.starts_with(subject.trim_end_matches('…')) { body.clone() } else { format!("{subject}\n\n{body}") }
 }

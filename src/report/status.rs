@@ -19,7 +19,6 @@ use crate::model::usage::Usage;
 use crate::project::Project;
 use crate::run::view::{self, NodeStatus};
 use crate::store::{Grouping, Steps, Store};
-use crate::sys::lock;
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -54,8 +53,7 @@ pub struct AgentStatus {
 }
 
 fn agent_status(project: &Project, agent: &Agent, turn: Option<&Turn>) -> Result<AgentStatus> {
-    // After a reboot the store still names processes, but their runners' locks are free.
-    let live_turn = turn.filter(|turn| turn.outcome.is_none() && lock::is_held(&project.turn_lock(turn.id)));
+    let live_turn = turn.filter(|turn| turn.outcome.is_none() && project.has_runner(turn.id));
     let engine = turn.map_or(&agent.orders.engine, |turn| &turn.engine);
     Ok(AgentStatus {
         name: agent.name.clone(),

@@ -43,7 +43,7 @@ pub struct Post {
 pub fn threads(store: &Store) -> Result<Vec<Thread>> {
     let mut by_root: BTreeMap<MessageId, Vec<Message>> = BTreeMap::new();
     for message in store.messages(&MailFilter { last: Some(MESSAGES_SHOWN), ..MailFilter::default() })? {
-        by_root.entry(message.letter.thread.unwrap_or(message.id)).or_default().push(message);
+        by_root.entry(message.root()).or_default().push(message);
     }
     let mut threads: Vec<Thread> = by_root.into_iter().map(|(id, messages)| thread(id, messages)).collect();
     threads.sort_by_key(|thread| std::cmp::Reverse(thread.posts.last().map(|post| post.id)));

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::model::agent::{Engine, Orders};
 use crate::model::config::{Config, Route};
 use crate::model::failure::failure;
-use crate::model::graph::{self, Handoff, Node, NodeId, Step};
+use crate::model::graph::{self, Handoff, Node, NodeId, Step, with_items};
 use crate::model::ids::{Capability, RuntimeName};
 use crate::model::role::Access;
 use crate::model::run::{Kind, Terms};
@@ -86,9 +86,8 @@ impl<'a> NodeOrders<'a> {
 
     /// Looks at every agent, those that an expansion may add included, and returns what the user should know.
     pub fn vet(&mut self, nodes: &[Node]) -> Result<Vec<String>> {
-        let added = nodes.iter().filter_map(|node| node.expand.as_ref()).flat_map(|expand| &expand.nodes);
         let mut engines: HashMap<&NodeId, Engine> = HashMap::new();
-        let agents: Vec<_> = nodes.iter().chain(added).filter_map(|node| Some((node, node.agent()?))).collect();
+        let agents: Vec<_> = with_items(nodes).filter_map(|node| Some((node, node.agent()?))).collect();
         for (node, _) in &agents {
             engines.insert(&node.id, self.orders(node)?.engine);
         }

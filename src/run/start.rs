@@ -13,7 +13,7 @@ use crate::graph::interpolate::missing_inputs;
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config, Route};
 use crate::model::failure::failure;
-use crate::model::graph::{Graph, Node, OnFail, Place, Via};
+use crate::model::graph::{Graph, Node, OnFail, Place, Via, with_items};
 use crate::model::ids::{AgentName, Branch, CommitId, TaskId};
 use crate::model::run::{RunId, Terms};
 use crate::model::text::list;
@@ -77,18 +77,18 @@ pub(super) fn store(
     let config = config::load(&checkout)?;
     require_inputs(&graph, &options.inputs)?;
     let adopts = |node: &&Node| node.landing().is_some_and(|landing| landing.adopt.is_some());
-    if let Some(node) = with_items(&graph).find(adopts).filter(|_| options.via == Some(Via::Queue)) {
+    if let Some(node) = with_items(&graph.nodes).find(adopts).filter(|_| options.via == Some(Via::Queue)) {
         return Err(failure(
             format!("the queue cannot take over a pull request, as {} asks", node.id),
             "leave out --land",
         ));
     }
-    let landings = with_items(&graph).filter_map(Node::landing);
+    let landings = with_items(&graph.nodes).filter_map(Node::landing);
     let pulls = terms::policy(project, &config, options.via, options.lands_unasked, landings)?;
     if options.verify.as_ref().is_some_and(|command| command.trim().is_empty()) {
         return Err(failure("the command for --verify is empty", "give one, or leave the option out"));
     }
-    let lands = with_items(&graph).any(|node| node.landing().is_some());
+    let lands = with_items(&graph.nodes).any(|node| node.landing().is_some());
     let target = match options.into.map_or_else(|| target::default_target(project, &config, &checkout), Ok) {
         // No branch has this name, and a run that lands nothing needs none.
         Err(_) if !lands => Branch::new("HEAD"),
@@ -97,10 +97,10 @@ pub(super) fn store(
     if lands {
         target::require_branch(project, &target)?;
     }
-    let adopted = with_items(&graph).filter_map(|node| node.landing()?.adopt);
+    let adopted = with_items(&graph.nodes).filter_map(|node| node.landing()?.adopt);
     crate::github::terms::require_adoptable(project, &config, &target, adopted)?;
     let head = if options.head.is_some() { options.head } else { Git::at(project.here()).resolve("HEAD")? };
-    if head.is_none() && with_items(&graph).any(|node| matches!(node.place, Place::Lane(_))) {
+    if head.is_none() && with_items(&graph.nodes).any(|node| matches!(node.place, Place::Lane(_))) {
         target::require_a_commit(project)?;
     }
 
@@ -151,14 +151,6 @@ pub(super) fn store(
         }
         Ok(Started { run: run.id, task, agent, notes })
     })
-}
-
-/// The nodes, and those that an expansion may add.
-fn with_items(graph: &Graph) -> impl Iterator<Item = &Node> {
-    graph
-        .nodes
-        .iter()
-        .chain(graph.nodes.iter().filter_map(|node| node.expand.as_ref()).flat_map(|expand| &expand.nodes))
 }
 
 fn require_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Result<()> {

@@ -49,8 +49,7 @@ pub fn take_up(project: &Project, agent: &Agent, wishes: &Wishes, more: Option<&
     }
     project.store.write(|tx| {
         let mut agent = tx.agent(agent.task)?;
-        let is_held = agent.state == TaskState::NeedsYou && !agent.progress.listening;
-        if !(is_held || agent.state.is_abandoned() || agent.state == TaskState::Landed) {
+        if !(agent.is_halted() || agent.state.is_abandoned() || agent.state == TaskState::Landed) {
             return Err(already_slung(&agent));
         }
         if changes_identity {

@@ -7,6 +7,7 @@ use super::{Store, Tx};
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, MessageId};
 use crate::model::message::{Letter, Message, MessageType, Priority, Question};
+use crate::model::text::titled;
 use crate::model::time::Moment;
 
 const SELECT: &str = "SELECT id, recipient, sender, type, priority, subject, body, payload, thread, read, created_at,
@@ -108,8 +109,7 @@ impl Store {
             let (subject, body): (String, String) = (row.get(3)?, row.get(4)?);
             // Before it is shortened for a reason, since a key that has been cut is no longer known for one.
             let [subject, body] = [subject, body].map(|text| crate::sys::environment::redact(&text).into_owned());
-            let text =
-                if body.starts_with(subject.trim_end_matches('…')) { body } else { format!("{subject}: {body}") };
+            let text = titled(&subject, ": ", &body);
             Ok(Question { id: row.get(0)?, from: row.get(1)?, to: row.get(2)?, text })
         })
     }

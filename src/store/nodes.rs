@@ -88,10 +88,8 @@ impl Store {
     pub fn ready_nodes(&self, run: RunId, gates: bool, limit: usize) -> Result<Vec<Agent>> {
         let sql = "SELECT task FROM nodes INDEXED BY nodes_ready
                    WHERE dormant AND unmet = 0 AND run = ? AND is_gate = ? ORDER BY task";
-        // With the limit as a parameter, SQLite would plan the query again at every call.
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let tasks = statement.query_map(params![run, gates], |row| row.get(0))?;
-        tasks.take(limit).map(|task| self.agent(task?)).collect()
+        let tasks = self.first_rows(sql, params![run, gates], limit, |row| row.get(0))?;
+        tasks.into_iter().map(|task| self.agent(task)).collect()
     }
 
     pub fn waits_for_parents(&self, task: TaskId) -> Result<bool> {

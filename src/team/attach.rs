@@ -14,7 +14,7 @@ use crate::project::{Project, caller, config};
 use crate::schedule::{self, Dispatch};
 use crate::store::{Bell, Tx};
 use crate::sys::git::Git;
-use crate::sys::{lock, tmux};
+use crate::sys::tmux;
 use crate::worker::{attached, view};
 use crate::{runtime, step};
 
@@ -121,7 +121,7 @@ fn ask_for_view(tx: &Tx, task: TaskId) -> Result<()> {
 }
 
 fn live_turn(project: &Project, task: TaskId) -> Result<Option<Turn>> {
-    Ok(project.store.open_turn(task)?.filter(|turn| lock::is_held(&project.turn_lock(turn.id))))
+    Ok(project.store.open_turn(task)?.filter(|turn| project.has_runner(turn.id)))
 }
 
 fn session_now(project: &Project, task: TaskId) -> Result<Option<TmuxSession>> {

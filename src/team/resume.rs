@@ -6,7 +6,6 @@ use crate::merge::retry;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
-use crate::model::task::TaskState;
 use crate::model::turn::Outcome;
 use crate::project::{Project, caller};
 use crate::sling::{self, Subject, Wishes};
@@ -45,7 +44,7 @@ pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) 
 
 /// A question, an approval or a conflict needs an answer of its own, and so does not count.
 fn is_blocked(store: &Store, agent: &Agent) -> Result<bool> {
-    if agent.state != TaskState::NeedsYou || agent.progress.listening {
+    if !agent.is_halted() {
         return Ok(false);
     }
     let last = store.turns_of(agent.task)?.pop();

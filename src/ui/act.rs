@@ -119,7 +119,7 @@ fn ended(verb: &str, tasks: &[TaskId]) -> String {
 /// Only the user's own mail: an agent's must still reach it.
 fn mark_thread_read(store: &Store, message: MessageId) -> Result<String> {
     store.write(|tx| {
-        let thread = tx.message(message)?.letter.thread.or(Some(message));
+        let thread = Some(tx.message(message)?.root());
         let filter = MailFilter { to: Some(AgentName::human()), thread, unread_only: true, ..MailFilter::default() };
         tx.messages(&filter)?.iter().try_for_each(|unread| tx.mark_read(unread.id, true))
     })?;

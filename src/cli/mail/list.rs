@@ -35,8 +35,7 @@ pub struct List {
 pub fn run(global: &Global, project: &Project, args: List) -> Result<()> {
     let store = &project.store;
     let name = |given: String| store.find_agent(&given).map_or_else(|_| AgentName::new(given), |agent| agent.name);
-    let thread =
-        args.thread.map(|id| store.message(id)).transpose()?.map(|message| message.letter.thread.unwrap_or(message.id));
+    let thread = args.thread.map(|id| store.message(id)).transpose()?.map(|message| message.root());
     let List { kind, priority, unread: unread_only, limit, .. } = args;
     let last = limit.or((!global.json).then_some(SHOWN));
     let filter = MailFilter {

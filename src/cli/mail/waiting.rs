@@ -13,9 +13,8 @@ use crate::mail::{self, deliver, send};
 use crate::model::failure::failure;
 use crate::model::ids::AgentName;
 use crate::model::message::MessageType;
-use crate::project::Project;
+use crate::project::{Project, caller};
 use crate::store::Bell;
-use crate::sys::environment;
 use crate::team::claim;
 use crate::team::wait::Verdict;
 
@@ -26,12 +25,8 @@ pub struct Patience {
     pub timeout: Option<Duration>,
 }
 
-fn is_headless() -> bool {
-    environment::get(environment::HEADLESS).is_some()
-}
-
 pub fn wait(global: &Global, mut project: Project, mailbox: &AgentName, limit: Option<Duration>) -> Result<ExitCode> {
-    if is_headless() && !project.store.has_unread(mailbox)? {
+    if caller::is_headless() && !project.store.has_unread(mailbox)? {
         claim::expect_mail(&project)?;
         global.say(
             &json!({ "messages": [], "end_turn": true }),
@@ -72,7 +67,7 @@ pub fn ask(
     let sent = send::send(&mut project, &to, &letter)?;
     let id = sent.messages[0].id;
     wake_recipients(&project, &sent)?;
-    if is_headless() {
+    if caller::is_headless() {
         let advice = format!("Asked {to} (message {id}). End your turn now; the answer will start your next one.");
         return global.say(&json!({ "id": id, "end_turn": true }), advice).map(crate::cli::success);
     }

@@ -51,6 +51,11 @@ pub struct Graph {
     pub nodes: Vec<Node>,
 }
 
+/// The nodes, and those that their expansions may add.
+pub fn with_items(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+    nodes.iter().chain(nodes.iter().filter_map(|node| node.expand.as_ref()).flat_map(|expand| &expand.nodes))
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub id: NodeId,
