@@ -10,7 +10,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Global;
-use super::status::OneTask;
+use super::input::OneTask;
 use crate::sys::{pane, stdio, tmux};
 use crate::team::attach;
 use crate::worker::view;

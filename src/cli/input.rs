@@ -68,6 +68,12 @@ where
 }
 
 #[derive(Args)]
+pub struct OneTask {
+    /// A task's id or its agent's name
+    pub task: String,
+}
+
+#[derive(Args)]
 pub struct Engine {
     /// The agent CLI, in place of the configured one
     #[arg(long)]

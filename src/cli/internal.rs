@@ -8,7 +8,7 @@ use clap::Subcommand;
 use super::{Global, ontology, panel};
 use crate::model::ids::TurnId;
 use crate::sys::lock::Lock;
-use crate::sys::{process, sandbox, stdio};
+use crate::sys::{daemon, sandbox, stdio};
 use crate::worker::runner;
 use crate::{control, coordinator, guard};
 
@@ -66,7 +66,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
 
 fn begin(is_daemon: bool) -> Result<Lock> {
     if is_daemon {
-        process::become_daemon()?;
+        daemon::detach()?;
     }
     tracing_subscriber::fmt().with_writer(|| stdio::RedactedStderr).init();
     Lock::from_stdin()

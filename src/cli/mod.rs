@@ -6,7 +6,9 @@ mod attach;
 mod backup;
 mod clean;
 mod coordinator;
+mod costs;
 mod demo;
+mod diff;
 mod graph;
 mod help;
 mod hooks;
@@ -110,11 +112,11 @@ enum Command {
     /// Watch and steer the swarm in a browser
     Serve(views::Serve),
     /// Show what an agent is doing, with its checks, cost and latest output
-    Inspect(status::OneTask),
+    Inspect(input::OneTask),
     /// Wait until nothing more can happen unaided
     Wait(wait::Wait),
     /// Show what a task would land
-    Diff(status::Diff),
+    Diff(diff::Diff),
     /// Land tasks or branches through the merge queue
     Merge(merge::Merge),
     /// Take a landing back, and keep its work
@@ -123,7 +125,7 @@ enum Command {
     #[command(subcommand)]
     Pr(pr::Command),
     /// Print the path of a task's worktree
-    Path(status::OneTask),
+    Path(input::OneTask),
     /// Add, list and show tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -136,15 +138,15 @@ enum Command {
     #[command(subcommand)]
     Coordinator(coordinator::Command),
     /// Take a worker into tmux, with its conversation, and steer it there
-    Attach(status::OneTask),
+    Attach(input::OneTask),
     /// Hand a worker in tmux back, to go on by itself
-    Detach(status::OneTask),
+    Detach(input::OneTask),
     /// End the processes of a task and its children, or of a run, and keep their work
-    Stop(status::OneTask),
+    Stop(input::OneTask),
     /// Go on with every task that a budget, a red base, a full disk or a refused login held up
     Resume(stop::Resume),
     /// Give up a task or a run and all that waits for it, and keep their work
-    Drop(status::OneTask),
+    Drop(input::OneTask),
     /// Remove the worktrees and branches of finished tasks
     Clean(clean::Clean),
     /// List saved work, or give an agent its worktree again
@@ -162,7 +164,7 @@ enum Command {
     /// Show the event log
     Log(log::Log),
     /// Show tokens and dollars
-    Costs(log::Costs),
+    Costs(costs::Costs),
     /// Check the installation, and look for what crashes have left behind
     Doctor(setup::Doctor),
     /// Connect your own Claude Code sessions to sw
@@ -287,12 +289,12 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Serve(args) => views::serve(global, &args).map(success),
         Command::Inspect(args) => views::inspect(global, &args).map(success),
         Command::Wait(args) => wait::run(global, &args),
-        Command::Diff(args) => status::diff(global, &args).map(success),
+        Command::Diff(args) => diff::diff(global, &args).map(success),
         Command::Merge(args) => merge::merge(global, args),
         Command::Undo(args) => merge::undo(global, args),
         Command::MergeFile(args) => merge::merge_file(&args).map(success),
         Command::Pr(command) => pr::run(global, command).map(success),
-        Command::Path(args) => status::path(global, &args).map(success),
+        Command::Path(args) => diff::path(global, &args).map(success),
         Command::Task(command) => task::run(global, command).map(success),
         Command::Mail(command) => mail::run(global, command),
         Command::Nudge(args) => mail::nudge(global, args).map(success),
@@ -310,7 +312,7 @@ fn dispatch(Cli { global, command }: Cli) -> Result<ExitCode> {
         Command::Notes(command) => notes::run(global, command).map(success),
         Command::Backup(args) => backup::run(global, &args).map(success),
         Command::Log(args) => log::log(global, &args).map(success),
-        Command::Costs(args) => log::costs(global, &args).map(success),
+        Command::Costs(args) => costs::run(global, &args).map(success),
         Command::Doctor(args) => setup::doctor(global, &args),
         Command::Completions(args) => help::completions(&args).map(success),
         Command::Man(args) => help::man(&args).map(success),

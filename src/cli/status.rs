@@ -1,36 +1,19 @@
-//! `sw`, `sw status`, `sw diff` and `sw path`.
+//! `sw` and `sw status`.
 
 use std::collections::HashSet;
-use std::io::IsTerminal;
 
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::output::{self, Page};
+use super::output::Page;
 use super::{Global, task};
 use crate::model::task::{Task, TaskState};
 use crate::model::text::count;
 use crate::project::caller;
 use crate::report::status::{self, Extent, Status, Unlisted};
-use crate::report::{diff, digest, overview};
-use crate::sys::stdio;
+use crate::report::{digest, overview};
 use crate::ui::act;
-
-#[derive(Args)]
-pub struct OneTask {
-    /// A task's id or its agent's name
-    pub task: String,
-}
-
-#[derive(Args)]
-pub struct Diff {
-    #[command(flatten)]
-    of: OneTask,
-    /// Only the files, and how much of each changed
-    #[arg(long)]
-    stat: bool,
-}
 
 /// A program gets every task, and a person as many as they could read.
 fn extent(global: &Global, ended: u32) -> Extent {
@@ -133,25 +116,4 @@ pub fn describe(page: &mut Page, status: &Status) {
     } else if page.is_empty() {
         page.line("Nothing needs you, and nothing is running.");
     }
-}
-
-pub fn diff(global: &Global, args: &Diff) -> Result<()> {
-    let project = global.project()?;
-    let agent = project.store.find_agent(&args.of.task)?;
-    let patch = diff::diff(&project, &agent, if args.stat { &["--stat"] } else { &[] })?;
-    let text = || String::from_utf8_lossy(&patch);
-    if global.json {
-        output::json(&json!({ "task": agent.task, "diff": text() }))
-    } else if std::io::stdout().is_terminal() {
-        output::say(text().trim_end())
-    } else {
-        // Byte for byte, so that it applies as a patch.
-        Ok(stdio::write_out(&patch)?)
-    }
-}
-
-pub fn path(global: &Global, args: &OneTask) -> Result<()> {
-    let project = global.project()?;
-    let path = diff::worktree_path(&project, &project.store.find_agent(&args.task)?)?;
-    global.say(&json!({ "path": path }), path.to_string_lossy())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use super::status::OneTask;
+use super::input::OneTask;
 use super::{Global, input};
 use crate::control;
 use crate::model::text::list;

@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 
+use super::input::OneTask;
 use super::output::{Cell, Page, state_cell};
-use super::status::OneTask;
 use super::{Global, input};
 use crate::model::run::Document;
 use crate::model::task::{NewTask, Task, TaskState};

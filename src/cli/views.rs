@@ -4,8 +4,8 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
+use super::input::OneTask;
 use super::output::Page;
-use super::status::OneTask;
 use super::{Global, task};
 use crate::project::{Project, caller};
 use crate::report::inspect::{self, Inspection};

@@ -7,6 +7,7 @@ mod advance;
 mod attributes;
 mod batch;
 mod bisect;
+mod brief;
 mod by_hand;
 mod chain;
 mod checkout;

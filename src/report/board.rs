@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::activity::{self, Programs};
 use super::inbox::{self, Item};
-use super::offers::{self, Stage};
+use super::offers;
+use super::stage::Stage;
 use super::{attention, digest, overview, prose, timeline};
 use crate::model::action::{Action, Offer};
 use crate::model::agent::Agent;

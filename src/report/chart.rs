@@ -1,8 +1,7 @@
-//! The task graph, laid out on a grid, and the figures behind the cost charts.
+//! The task graph, laid out on a grid.
 
 use std::collections::HashMap;
 
-use anyhow::Result;
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
 use petgraph::unionfind::UnionFind;
@@ -10,11 +9,9 @@ use serde::Serialize;
 
 use super::board::Row;
 use crate::model::ids::TaskId;
-use crate::store::{CostRow, Grouping, Store};
 
 /// How many tasks with no edge stand side by side.
 const LONE_COLUMNS: usize = 4;
-const BARS_SHOWN: usize = 14;
 
 #[derive(Debug, Serialize)]
 pub struct TaskGraph {
@@ -85,35 +82,4 @@ pub fn task_graph(rows: &[Row]) -> TaskGraph {
     };
     nodes.extend(lone.iter().enumerate().map(place));
     TaskGraph { nodes, edges }
-}
-
-#[derive(Debug, Serialize)]
-pub struct Costs {
-    pub usd: f64,
-    /// The latest days, oldest first. The other lists have the dearest first.
-    pub day: Vec<CostRow>,
-    pub agent: Vec<CostRow>,
-    pub capability: Vec<CostRow>,
-    pub model: Vec<CostRow>,
-}
-
-pub fn costs(store: &Store) -> Result<Costs> {
-    let dearest = |grouping| -> Result<Vec<CostRow>> {
-        let mut rows = store.costs(grouping, None)?;
-        let usd = |row: &CostRow| row.usage.usd.unwrap_or(0.0);
-        rows.sort_by(|a, b| usd(b).total_cmp(&usd(a)).then(b.seconds.total_cmp(&a.seconds)));
-        rows.truncate(BARS_SHOWN);
-        Ok(rows)
-    };
-    store.read(|| {
-        let mut days = store.costs(Grouping::Day, None)?;
-        days.sort_by(|a, b| a.key.cmp(&b.key));
-        Ok(Costs {
-            usd: store.total_spent()?,
-            day: days.split_off(days.len().saturating_sub(BARS_SHOWN)),
-            agent: dearest(Grouping::Agent)?,
-            capability: dearest(Grouping::Capability)?,
-            model: dearest(Grouping::Model)?,
-        })
-    })
 }

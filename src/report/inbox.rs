@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::attention::{self, Need, NeedKind};
 use super::board::Row;
-use super::offers::Stage;
 use super::prose::{self, Prose};
+use super::stage::Stage;
 use crate::model::action::{Action, Offer};
 use crate::model::agent::Agent;
 use crate::model::ids::{MessageId, TaskId};

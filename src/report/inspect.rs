@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::activity::{self, Entry, Programs};
-use super::offers::{self, Stage};
+use super::offers;
 use super::prose::{self, Prose};
+use super::stage::Stage;
 use super::status::{self, TaskDetail};
 use crate::model::action::Offer;
 use crate::model::agent::{Agent, Cause};

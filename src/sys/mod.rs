@@ -2,6 +2,7 @@
 //! differs between Linux and macOS.
 
 pub mod awake;
+pub mod daemon;
 pub mod doorbell;
 pub mod environment;
 pub mod files;

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::graphs::{input, states, turns, wait};
+use crate::support::World;
 use crate::support::model::{MockModel, Step};
-use crate::support::{World, kill_9};
+use crate::support::world::kill_9;
 
 const LENSES: [&str; 8] =
     ["logic", "structure", "dependencies", "semantics", "pragmatics", "evolution", "coverage", "conciseness"];

@@ -1,5 +1,6 @@
 //! Git, run as a program so that the user's hooks, signing and merge drivers behave as usual.
 
+mod commits;
 pub mod debris;
 mod differences;
 mod discover;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+pub use self::commits::SIGNING_PATIENCE;
 pub use self::differences::{Difference, raw_records};
 pub use self::discover::{Location, linked_worktrees, locate};
 pub use self::index::{HeldIndex, copy_index};
@@ -25,7 +27,7 @@ pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
 pub use self::swap::Swap;
 pub use self::worktrees::WorktreeEntry;
 use super::environment::Changes;
-use super::process::{Cmd, Exit};
+use super::process::Cmd;
 use crate::model::failure::failure;
 use crate::model::ids::{Branch, CommitId, TreeId};
 
@@ -33,8 +35,7 @@ use crate::model::ids::{Branch, CommitId, TreeId};
 const OLDEST_VERSION: (u32, u32) = (2, 38);
 /// Long enough for a huge checkout, and an end to a hook or a signer that waits for a person.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
-/// Long enough to touch a key, and an end to a signer that waits for a terminal.
-pub const SIGNING_PATIENCE: Duration = Duration::from_secs(20);
+
 /// Goes before a git command's name.
 pub const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
@@ -157,86 +158,7 @@ impl Git {
         Ok(status.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
     }
 
-    /// Makes a commit without touching a ref or running a hook. It is not signed.
-    pub fn commit_tree(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        Ok(CommitId::new(self.commit_tree_cmd(tree, parents, message).text()?))
-    }
-
-    /// Like `commit_tree`, but signed if the user has set that: for a commit that may enter a target's history.
-    pub fn commit_for_history(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        if self.signs_commits()? {
-            self.signed_commit(tree, parents, message)
-        } else {
-            self.commit_tree(tree, parents, message)
-        }
-    }
-
-    pub fn signed_commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        let signed = self.commit_tree_cmd(tree, parents, message).arg("-S").timeout(SIGNING_PATIENCE).text();
-        Ok(CommitId::new(signed.context("signing the commit failed")?))
-    }
-
-    pub fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
-        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
-        self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message)
-    }
-
-    pub fn signs_commits(&self) -> Result<bool> {
-        Ok(self.cmd(["config", "--type=bool", "--get", "commit.gpgSign"]).answer()?.as_deref() == Some("true"))
-    }
-
-    /// The tree of a clean merge, or `None` if there is a conflict.
-    pub fn merged_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<TreeId>> {
-        let output = self.cmd(["merge-tree", "--write-tree", "--no-messages"]).args([ours, theirs]).output()?;
-        match output.exit {
-            // A merge driver's own output comes before the id.
-            Exit::Code(0) => Ok(output.text().lines().last().map(TreeId::new)),
-            Exit::Code(1) if !output.stdout.is_empty() => Ok(None),
-            _ => Err(output.into_error()),
-        }
-    }
-
-    /// A commit that holds both, made only if neither holds the other. `None` if they conflict.
-    pub fn join(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
-        self.join_by(ours, theirs, |tree| self.commit_for_history(tree, &[ours, theirs], message))
-    }
-
-    /// Like `join`, for a commit that is only measured from, and so needs no signer.
-    pub fn join_unsigned(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
-        self.join_by(ours, theirs, |tree| self.commit_tree(tree, &[ours, theirs], message))
-    }
-
-    fn join_by(
-        &self,
-        ours: &CommitId,
-        theirs: &CommitId,
-        commit: impl FnOnce(&TreeId) -> Result<CommitId>,
-    ) -> Result<Option<CommitId>> {
-        match self.merge_base(ours, theirs)? {
-            Some(base) if base == *theirs => Ok(Some(ours.clone())),
-            Some(base) if base == *ours => Ok(Some(theirs.clone())),
-            _ => self.merged_tree(ours, theirs)?.map(|tree| commit(&tree)).transpose(),
-        }
-    }
-
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         self.cmd(["config", "--get", key]).answer()
-    }
-
-    pub fn has_identity(&self) -> Result<bool> {
-        Ok(self.cmd(["var", "GIT_COMMITTER_IDENT"]).output()?.succeeded()
-            && self.cmd(["var", "GIT_AUTHOR_IDENT"]).output()?.succeeded())
-    }
-
-    /// The variables that let git commit where the user has set no name.
-    pub fn fallback_identity(&self) -> Result<Changes> {
-        let mut changes = Changes::default();
-        if !self.has_identity()? {
-            let name = self.config("user.name")?.filter(|name| !name.is_empty()).unwrap_or_else(|| "sw".to_owned());
-            let email = self.config("user.email")?.unwrap_or_else(|| "sw@localhost".to_owned());
-            changes.set("GIT_AUTHOR_NAME", &name).set("GIT_COMMITTER_NAME", &name);
-            changes.set("GIT_AUTHOR_EMAIL", &email).set("GIT_COMMITTER_EMAIL", &email);
-        }
-        Ok(changes)
     }
 }

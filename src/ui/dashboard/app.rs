@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::report::board::{self, Board, Row};
 use crate::report::changes::{self, Changes};
 use crate::report::inspect::{self, Inspection};
-use crate::report::offers::Stage;
+use crate::report::stage::Stage;
 use crate::report::threads::{self, Thread};
 use crate::report::timeline::{self, Timeline};
 use crate::ui::act::Done;

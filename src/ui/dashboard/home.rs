@@ -9,8 +9,8 @@ use super::text::{self, BAD, BOLD, DIM, Lines, PLAIN, WARN, cell, gutter, headin
 use crate::model::event::Event;
 use crate::model::text::count;
 use crate::report::board::{Board, Row};
-use crate::report::offers::Stage;
 use crate::report::prose;
+use crate::report::stage::Stage;
 
 const QUEUE_SHOWN: usize = 3;
 const STAGE_WIDTH: usize = 12;

@@ -5,7 +5,7 @@ use strum::VariantArray;
 
 use super::app::{App, Dialog, Errand, Notice, Screen, Tab};
 use crate::model::action::Ask;
-use crate::report::offers::Stage;
+use crate::report::stage::Stage;
 
 pub const SCREENS: [(Screen, &str); 4] =
     [(Screen::Now, "Now"), (Screen::Review, "Review"), (Screen::Mail, "Mail"), (Screen::Timeline, "Timeline")];

@@ -8,8 +8,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::model::text::printable;
 use crate::model::usage::Dollars;
-use crate::report::offers::Stage;
 use crate::report::prose::{Block, BlockKind, RunStyle};
+use crate::report::stage::Stage;
 
 pub type Lines = Vec<Line<'static>>;
 

@@ -18,7 +18,7 @@ use crate::model::action::Action;
 use crate::model::failure::describe;
 use crate::model::ids::TaskId;
 use crate::project::Project;
-use crate::report::{board, changes, chart, inspect, status, threads, timeline};
+use crate::report::{board, changes, chart, costs, inspect, status, threads, timeline};
 use crate::ui::act;
 
 pub struct Refusal(StatusCode, String);
@@ -52,7 +52,7 @@ pub fn routes() -> Router<Arc<Site>> {
         .route("/graph", view(|project| Ok(chart::task_graph(&board::board(project)?.rows))))
         .route("/mail", view(|project| Ok(json!({ "threads": threads::threads(&project.store)? }))))
         .route("/timeline", view(|project| timeline::timeline(&project.store)))
-        .route("/costs", view(|project| chart::costs(&project.store)))
+        .route("/costs", view(|project| costs::costs(&project.store)))
         .route("/tasks/{task}", task_view(inspect::inspect))
         .route("/tasks/{task}/changes", task_view(changes::changes))
         .route("/events", get(events))

@@ -1,3 +1,5 @@
+//! Python.
+
 use super::super::outline::{Order, Rank, Role};
 use super::node::Node;
 use super::{Frame, Grammar, Shape, element, record};

@@ -1,25 +1,27 @@
 //! The one door for child processes. It sets their folder, environment, stdin, process group and deadline.
 
+mod output;
+mod pipes;
+
 use std::ffi::OsStr;
-use std::fmt;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
+pub use self::output::{Exit, Output, was_killed};
+pub(super) use self::pipes::{Stream, wait_readable};
 use super::environment::{self, Changes};
 use super::latch::Latch;
 use super::process_tree;
 use crate::model::ids::Token;
-use crate::model::text::{one_line, tail};
+use crate::model::text::one_line;
 
 /// How much of a shell command's output is kept. The end is what says why it failed.
 const SHELL_OUTPUT_LIMIT: usize = 1 << 20;
@@ -31,23 +33,6 @@ pub struct Cmd {
     latch: Option<Latch>,
     is_shell: bool,
     output_limit: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Code(i32),
-    Signal(i32),
-    TimedOut(Duration),
-    Cancelled,
-}
-
-#[derive(Debug)]
-pub struct Output {
-    pub exit: Exit,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    /// The command, for messages.
-    pub label: String,
 }
 
 impl Cmd {
@@ -221,135 +206,6 @@ impl Cmd {
             _ => Err(output.into_error()),
         }
     }
-}
-
-impl Output {
-    pub fn succeeded(&self) -> bool {
-        self.exit == Exit::Code(0)
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(self.stdout.strip_suffix(b"\n").unwrap_or(&self.stdout)).into_owned()
-    }
-
-    /// The end of what the command printed.
-    pub fn complaint(&self) -> String {
-        let printed = String::from_utf8_lossy(&[self.stdout.as_slice(), &self.stderr].concat()).into_owned();
-        tail(&printed, 6000).into_owned()
-    }
-
-    pub fn into_error(self) -> anyhow::Error {
-        let complaint = self.complaint();
-        let message =
-            format!("`{}` {}{}{complaint}", self.label, self.exit, if complaint.is_empty() { "" } else { ": " });
-        CommandFailed { exit: self.exit, message }.into()
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct CommandFailed {
-    pub exit: Exit,
-    message: String,
-}
-
-/// Whether the error is of a command that was killed or that crashed, and so might go better another time.
-pub fn was_killed(error: &anyhow::Error) -> bool {
-    let exit = error.downcast_ref::<CommandFailed>().map(|failed| failed.exit);
-    exit.is_some_and(|exit| matches!(exit, Exit::Signal(_)) || exit.is_by_sigkill())
-}
-
-impl Exit {
-    /// A shell, and git, pass on the signal that killed their child as a status.
-    pub fn is_by_sigkill(self) -> bool {
-        [Self::Signal(libc::SIGKILL), Self::Code(128 + libc::SIGKILL)].contains(&self)
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(number) => {
-                write!(
-                    f,
-                    "was killed by signal {number} ({})",
-                    Signal::try_from(number).map_or("unknown", Signal::as_str)
-                )
-            }
-            Self::TimedOut(limit) => write!(f, "timed out after {}", crate::model::time::Span(limit)),
-            Self::Cancelled => f.write_str("was stopped"),
-        }
-    }
-}
-
-/// The reading end of a child's pipe, which never blocks.
-pub(super) struct Stream {
-    pipe: Option<io::PipeReader>,
-    pub bytes: Vec<u8>,
-}
-
-impl Stream {
-    pub fn new(pipe: io::PipeReader) -> Result<Self> {
-        fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self { pipe: Some(pipe), bytes: Vec::new() })
-    }
-
-    pub fn fd(&self) -> Option<BorrowedFd<'_>> {
-        self.pipe.as_ref().map(AsFd::as_fd)
-    }
-
-    /// Reads what is there, up to the most that a pipe holds, so that a flood cannot outrun a deadline.
-    pub fn drain(&mut self) -> io::Result<()> {
-        const PIPE_CAPACITY: usize = 1 << 20;
-        let Some(pipe) = &self.pipe else { return Ok(()) };
-        match pipe.take(PIPE_CAPACITY as u64).read_to_end(&mut self.bytes) {
-            Ok(PIPE_CAPACITY) => {}
-            Ok(_) => self.pipe = None,
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
-
-    pub fn keep_last(&mut self, limit: usize) {
-        if self.bytes.len() / 2 > limit {
-            self.bytes.drain(..self.bytes.len() - limit);
-        }
-    }
-}
-
-/// Waits until a descriptor can be read, a signal arrives or the deadline passes, and says which can be read.
-pub(super) fn wait_readable(fds: &[Option<BorrowedFd<'_>>], deadline: Option<Instant>) -> io::Result<Vec<bool>> {
-    let mut polled: Vec<PollFd> = fds.iter().flatten().map(|fd| PollFd::new(*fd, PollFlags::POLLIN)).collect();
-    let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
-        let left = deadline.saturating_duration_since(Instant::now()) + Duration::from_micros(999);
-        PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)
-    });
-    match poll(&mut polled, timeout) {
-        Ok(_) | Err(nix::Error::EINTR) => {}
-        Err(error) => return Err(error.into()),
-    }
-    let mut answers = polled.iter().map(|fd| fd.any().unwrap_or(true));
-    Ok(fds.iter().map(|fd| fd.is_some() && answers.next() == Some(true)).collect())
-}
-
-/// Leaves the terminal's session and drops every descriptor that a caller leaked, so that nobody's pipe stays open.
-/// It must run before anything is opened.
-pub fn become_daemon() -> Result<()> {
-    nix::unistd::setsid().context("cannot start a new session")?;
-    let names: Vec<_> = std::fs::read_dir("/dev/fd")?.flatten().map(|entry| entry.file_name()).collect();
-    for fd in names.iter().filter_map(|name| name.to_str()?.parse::<i32>().ok()).filter(|fd| *fd > 2) {
-        // SAFETY: nothing in this process owns a descriptor yet.
-        unsafe { libc::close(fd) };
-    }
-    Ok(())
 }
 
 #[cfg(test)]

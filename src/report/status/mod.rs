@@ -1,4 +1,6 @@
-//! The state of the swarm, and of one task.
+//! The state of the swarm.
+
+mod detail;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,19 +8,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::detail::{TaskDetail, task_detail};
 use super::attention::{self, Need};
 use crate::control::{self, Running};
-use crate::model::agent::{Agent, Work};
+use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, Branch, Capability, RuntimeName, TaskId, TmuxSession};
 use crate::model::landing::QueueEntry;
-use crate::model::run::Document;
-use crate::model::scope::Scope;
-use crate::model::task::{Tally, Task, TaskState};
+use crate::model::task::{Task, TaskState};
 use crate::model::turn::{Pause, Turn};
-use crate::model::usage::Usage;
 use crate::project::Project;
-use crate::run::view::{self, NodeStatus};
-use crate::store::{Grouping, Steps, Store};
+use crate::store::{Steps, Store};
 
 #[derive(Debug, Serialize)]
 pub struct Status {
@@ -148,56 +147,6 @@ pub fn within(project: &Project, extent: Extent) -> Result<Status> {
             queue: store.queue()?.into_iter().map(QueueEntry::from).collect(),
             needs_you: attention::all(project)?,
             paused: store.pauses()?,
-        })
-    })
-}
-
-#[derive(Debug, Serialize)]
-pub struct TaskDetail {
-    #[serde(flatten)]
-    pub task: Task,
-    pub body: String,
-    pub children: Vec<Task>,
-    pub progress: Option<Tally>,
-    pub worker: Option<AgentStatus>,
-    pub scope: Scope,
-    pub summary: Option<String>,
-    pub checkpoint: Option<String>,
-    pub work: Option<Work>,
-    pub landing: Option<QueueEntry>,
-    pub turns: Vec<Turn>,
-    /// Its place in a run, and what each of its attempts produced.
-    pub node: Option<NodeStatus>,
-    pub documents: Vec<Document>,
-    /// The task's own, without its children's.
-    pub usage: Usage,
-}
-
-pub fn task_detail(project: &Project, id: TaskId) -> Result<TaskDetail> {
-    let store = &project.store;
-    store.read(|| {
-        let agent = store.agent_if_slung(id)?;
-        let turn = store.open_turn(id)?;
-        let progress = agent.as_ref().map(|agent| agent.progress.clone()).unwrap_or_default();
-        Ok(TaskDetail {
-            task: store.task(id)?,
-            body: store.task_body(id)?,
-            children: store.child_tasks(id)?,
-            progress: Some(store.children_progress(id)?).filter(|tally| tally.total > 0),
-            worker: agent.as_ref().map(|agent| agent_status(project, agent, turn.as_ref())).transpose()?,
-            node: agent
-                .as_ref()
-                .filter(|agent| agent.node.is_some())
-                .map(|node| view::node_status(store, node))
-                .transpose()?,
-            documents: store.documents(id)?,
-            scope: agent.map(|agent| agent.orders.files).unwrap_or_default(),
-            summary: progress.summary,
-            checkpoint: progress.checkpoint,
-            work: progress.work,
-            landing: store.last_landing_of(id)?.map(QueueEntry::from),
-            turns: store.turns_of(id)?,
-            usage: store.costs(Grouping::Task, Some(id))?.first().map(|row| row.usage).unwrap_or_default(),
         })
     })
 }
