@@ -205,11 +205,6 @@ impl Agent {
         self.progress.in_line = false;
     }
 
-    pub fn wait_for_slot(&mut self, limit: &str) {
-        self.enter(TaskState::Pending, Some(format!("waits for a free slot ({limit})")));
-        self.progress.in_line = self.is_new_work() && self.node.is_none();
-    }
-
     /// Work that has begun goes first, so that an answer or a fix does not wait behind a long list.
     pub fn is_new_work(&self) -> bool {
         self.progress.base.is_none() && self.orders.resolves.is_none()

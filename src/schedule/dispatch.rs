@@ -1,7 +1,7 @@
 //! Which agents get a turn now.
 
 use super::nodes::Admission;
-use super::{Action, Entry, Plan, Snapshot};
+use super::{Action, Entry, Limits, Plan, Snapshot};
 use crate::model::agent::Agent;
 use crate::model::ids::TaskId;
 use crate::model::role::Access;
@@ -21,6 +21,19 @@ fn claimed_files(agent: &Agent) -> Option<(TaskId, Scope)> {
     claims.then(|| (agent.task, agent.orders.files.clone()))
 }
 
+/// The new tasks that wait for a slot, of which a step sees only the first. All have the worker limits of the first,
+/// or one that could start would be hidden behind those that cannot.
+#[derive(Default)]
+struct Line(Option<(usize, Option<usize>)>);
+
+impl Line {
+    fn hold(&mut self, agent: &mut Agent, limits: &Limits, limit_reached: &str) {
+        agent.enter(TaskState::Pending, Some(format!("waits for a free slot ({limit_reached})")));
+        let own = (limits.max_workers, limits.max_workers_overall);
+        agent.progress.in_line = agent.is_new_work() && agent.node.is_none() && *self.0.get_or_insert(own) == own;
+    }
+}
+
 pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
     let running = || state.entries.iter().filter(|entry| entry.turn.is_some()).map(|entry| &entry.agent);
     let mut workers = running().filter(|agent| counts_as_worker(agent)).count();
@@ -29,6 +42,7 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
     let mut candidates: Vec<&mut Entry> =
         state.entries.iter_mut().filter(|entry| entry.turn.is_none() && entry.agent.wants_turn()).collect();
     candidates.sort_by_key(|entry| entry.agent.is_new_work());
+    let mut line = Line::default();
 
     for Entry { agent, unmet, waits_for_parents, limits, .. } in candidates {
         if !admission.admits(agent, *waits_for_parents, plan) {
@@ -50,12 +64,12 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             state.pauses.iter().filter_map(|pause| pause.until).for_each(|until| plan.look_again_at(until));
             agent.enter(TaskState::Waiting, Some(paused(pause)));
         } else if counts_as_worker(agent) && workers >= limits.max_workers {
-            agent.wait_for_slot(&format!("max_workers is {}", limits.max_workers));
+            line.hold(agent, limits, &format!("max_workers is {}", limits.max_workers));
         } else if let Some(limit) = limits
             .max_workers_overall
             .filter(|limit| counts_as_worker(agent) && workers + state.workers_elsewhere >= *limit)
         {
-            agent.wait_for_slot(&format!("all_projects.max_workers is {limit}"));
+            line.hold(agent, limits, &format!("all_projects.max_workers is {limit}"));
         } else if let Some((rival, _)) = rival() {
             agent.enter(TaskState::Pending, Some(format!("waits for {rival}, whose files overlap its own")));
         } else if let Some(engine) = engine.filter(|_| !state.tidying.contains(&agent.task)) {

@@ -27,6 +27,21 @@ fn a_long_line_keeps_its_order_and_its_last_task_is_waited_for_and_can_be_asked(
 }
 
 #[test]
+fn a_long_line_does_not_hold_up_a_checkout_that_allows_more_workers() {
+    let world = World::new();
+    world.config("max_workers: 1").write("../list.md", &"- one more task\n".repeat(12));
+    world.git(["worktree", "add", "--quiet", "../other"]);
+    world.write("../other/.sw/config.yaml", "max_workers: 2");
+    world.script("any", "await never").sw(["sling", "--from", "../list.md"]).ok();
+    world.sling("first", "await go; sw done --no-changes", &["--project", "../other"]);
+    world.sling("second", "sw done --no-changes", &["--project", "../other"]);
+    world.until("second waits", || world.task("second")["reason"].to_string().contains("max_workers is 2"));
+
+    world.mark("go");
+    world.until_state("second", "done");
+}
+
+#[test]
 fn a_person_is_shown_the_head_of_a_long_line_and_a_program_all_of_it() {
     let world = World::new();
     world.config("max_workers: 1").write("../list.md", &"- one more task\n".repeat(400));
