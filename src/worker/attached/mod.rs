@@ -276,7 +276,13 @@ impl Attendance<'_> {
             {
                 return Ok(Ok(ending.clone()));
             }
-            tx.interrupt(turn.task, Interrupt::Suspend { why: why.to_owned() })?;
+            // With no prompt here, the news has yet to be told.
+            let why = if self.news.is_empty() {
+                why.to_owned()
+            } else {
+                format!("{why}. {}", self.news.trim_end_matches('.'))
+            };
+            tx.interrupt(turn.task, Interrupt::Suspend { why })?;
             Ok(Err(Outcome::Interrupted))
         })
     }

@@ -155,6 +155,21 @@ fn a_landed_task_reopens_in_another_worktree_with_its_conversation_and_its_costs
 }
 
 #[test]
+fn news_that_no_prompt_brought_in_tmux_is_told_afterwards() {
+    let model = MockModel::start();
+    let desk = Desk::with_claude(&model);
+    model.agent("ada", [Step::shell(BUSY)].into_iter().chain(finish()));
+    desk.sw(["sling", "write a file", "--name", "ada"]).ok();
+    desk.await_mark("busy");
+    desk.sw(["stop", "ada"]).ok();
+    std::fs::remove_dir_all(desk.sw(["path", "ada"]).text()).unwrap();
+    desk.attach("ada");
+    desk.sw(["detach", "ada"]).ok();
+    desk.wait(0);
+    assert!(last_request(&model, "ada").contains("Your worktree is now"));
+}
+
+#[test]
 fn a_worker_can_be_taken_before_it_has_started_and_gets_mail_after_escape_and_ctrl_z() {
     let model = MockModel::start();
     let desk = Desk::with_claude(&model);
