@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{output, run};
 use crate::model::failure::failure;
 use crate::model::task::NewTask;
+use crate::model::text::titled;
 use crate::project::{Project, caller, config};
 use crate::run::start::{Options, Started};
 use crate::sling::{Subject, Wishes};
@@ -58,8 +59,7 @@ pub fn begin(
     wishes: &Wishes,
     offer: Option<&Offer>,
 ) -> Result<Started> {
-    let has_title = task.body.starts_with(task.title.trim_end_matches('…'));
-    let text = if has_title { task.body.clone() } else { format!("{}\n\n{}", task.title, task.body) };
+    let text = titled(&task.title, "\n\n", &task.body);
     let options = Options {
         inputs: [("task".to_owned(), text.trim_end().to_owned())].into(),
         route: wishes.route.clone(),

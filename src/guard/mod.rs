@@ -67,8 +67,7 @@ impl Fence {
             project.store.note(Some(agent.task), EventKind::Warning, &format!("{error:#}"))?;
         }
         protected.push(project.common_dir().to_owned());
-        let policy =
-            Policy { worktree: worktree.to_owned(), branch: agent.branch().to_string(), writes, writable, protected };
+        let policy = Policy { worktree: worktree.to_owned(), branch: agent.branch(), writes, writable, protected };
         Ok(Self { task: agent.task, policy, confinement: config.sandbox.enabled.then_some(confinement) })
     }
 

@@ -12,7 +12,7 @@ use crate::model::landing::{Hold, Landing, LandingState, Request};
 use crate::model::task::TaskState;
 use crate::project::target::{default_target, require_branch};
 use crate::project::{Project, config};
-use crate::sys::git::Objects;
+use crate::sys::git::{Objects, no_such_branch};
 
 pub enum Selection {
     /// By id or by the agent's name.
@@ -181,8 +181,7 @@ fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) ->
     let mut target = into.cloned();
     let mut wanted = Vec::new();
     for branch in branches {
-        let missing = || failure(format!("there is no branch named {branch}"), "`git branch` lists the branches");
-        let (tip, subject) = tips.get(branch).ok_or_else(missing)?;
+        let (tip, subject) = tips.get(branch).ok_or_else(|| no_such_branch(branch))?;
         if let Some(request) = as_task(project, branch, tip)? {
             wanted.push(Wanted::New(request));
             continue;

@@ -94,8 +94,7 @@ impl<'a> Resolved<'a> {
 
     /// The disputed files, and any others that are not as the tiers before had merged them.
     fn paths(&self) -> Result<BTreeSet<String>> {
-        let options = ["diff-tree", "-r", "-z", "--name-only", "--no-renames"];
-        let changed = self.git.cmd(options).args([&self.conflict.tree, &self.result]).records()?;
+        let changed = self.git.changed_paths(&self.conflict.tree, &self.result)?;
         Ok(self.conflict.paths().into_iter().map(str::to_owned).chain(changed).collect())
     }
 

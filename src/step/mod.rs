@@ -33,7 +33,8 @@ use crate::sys::latch::Latch;
 use crate::sys::lock::Lock;
 use crate::{mail, run};
 
-/// How many tasks in line, and how many dormant nodes of one run, a step looks at. If all of them start, the next step looks at more.
+/// How many tasks in line, and how many dormant nodes of one run, a step looks at. If all of them start, the next
+/// step looks at more.
 const WINDOW: usize = 8;
 
 /// The state in which there is nothing more to decide.

@@ -67,7 +67,7 @@ impl Shell<'_> {
             // A scratch repository shares nothing with anyone.
             _ if zone == Zone::Writable => Ok(()),
             Stash => Err(Refusal::Stash),
-            OtherBranch => Err(Refusal::OtherBranch { command, branch: policy.branch.clone() }),
+            OtherBranch => Err(Refusal::OtherBranch { command, branch: policy.branch.to_string() }),
             SharedState => Err(Refusal::SharedState { command }),
             RepositoryConfig => Err(Refusal::GitConfig { command }),
             Reads | Changes | Push | UserConfig => Ok(()),
@@ -201,7 +201,7 @@ impl Shell<'_> {
     /// A name that is wholly unknown is most often `$(git branch --show-current)`.
     fn is_own(&self, name: &str) -> bool {
         let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-        name == self.places.policy.branch || listed("HEAD @", name) || name == UNKNOWN
+        name == self.places.policy.branch.as_str() || listed("HEAD @", name) || name == UNKNOWN
     }
 }
 

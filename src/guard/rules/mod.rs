@@ -24,6 +24,8 @@ use places::{Change, Places};
 pub use refusal::Refusal;
 use walk::Shell;
 
+use crate::model::ids::Branch;
+
 /// Stands in a word for text that only running the command would give. No real argument can hold it.
 const UNKNOWN: &str = "\0";
 /// A path whose name is unknown, but which lies in the temporary folder.
@@ -35,8 +37,7 @@ type Verdict<T = ()> = Result<T, Refusal>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Policy {
     pub worktree: PathBuf,
-    /// The short name of the worker's branch, such as `sw/ada`.
-    pub branch: String,
+    pub branch: Branch,
     /// False for read-only roles.
     pub writes: bool,
     /// Folders outside the worktree that any role may write.

@@ -27,7 +27,13 @@ impl World {
         symlink("loop", at("tmp/trees/ada/loop")).unwrap();
         let (writable, protected) = (vec![at("tmp")], vec![at("tmp/repo"), at("tmp/trees")]);
         Self {
-            policy: Policy { worktree: at("tmp/trees/ada"), branch: "sw/ada".into(), writes, writable, protected },
+            policy: Policy {
+                worktree: at("tmp/trees/ada"),
+                branch: Branch::new("sw/ada"),
+                writes,
+                writable,
+                protected,
+            },
             root,
         }
     }

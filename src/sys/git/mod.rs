@@ -39,6 +39,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// Goes before a git command's name.
 pub const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
+pub fn no_such_branch(branch: &Branch) -> anyhow::Error {
+    failure(format!("there is no branch named {branch}"), "`git branch` lists the branches")
+}
+
 /// Git as run in one folder: the top of a worktree, or a git dir.
 #[derive(Clone, Debug)]
 pub struct Git {
@@ -115,8 +119,7 @@ impl Git {
     }
 
     pub fn tip(&self, branch: &Branch) -> Result<CommitId> {
-        self.find_branch(branch)?
-            .ok_or_else(|| failure(format!("there is no branch named {branch}"), "`git branch` lists the branches"))
+        self.find_branch(branch)?.ok_or_else(|| no_such_branch(branch))
     }
 
     /// What follows `sw/` in each branch that starts so.
@@ -147,8 +150,8 @@ impl Git {
         Ok(self.cmd(["merge-base"]).args([a, b]).answer()?.map(CommitId::new))
     }
 
-    /// Both paths of a rename are listed.
-    pub fn changed_paths(&self, from: &CommitId, to: &CommitId) -> Result<Vec<String>> {
+    /// Between two commits or two trees. Both paths of a rename are listed.
+    pub fn changed_paths<Id: AsRef<OsStr>>(&self, from: &Id, to: &Id) -> Result<Vec<String>> {
         self.cmd(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]).args([from, to]).records()
     }
 
