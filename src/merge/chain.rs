@@ -110,7 +110,7 @@ impl Chain<'_> {
 
     /// Puts new lock files in the tree, or turns them into disputes. Returns what to say of it.
     fn regenerate(&mut self, request: &Request, before: &TreeId, combination: &mut Combination) -> Result<Vec<String>> {
-        let Combination { outcome, stale_locks, .. } = combination;
+        let Combination { outcome, stale_locks, lock_edits, .. } = combination;
         let why = if stale_locks.is_empty() {
             return Ok(Vec::new());
         } else if outcome.disputes.is_empty() {
@@ -120,10 +120,13 @@ impl Chain<'_> {
                     for (path, blob) in stale_locks.iter().zip(blobs) {
                         outcome.tree = self.combiner.objects.with_blob(&outcome.tree, path, blob)?;
                     }
-                    if outcome.tree != *before {
-                        return Ok(vec![format!("structural: regenerated {}", list(stale_locks))]);
+                    match lock_files::undone_line(&mut self.combiner.objects, lock_edits, &outcome.tree)? {
+                        Some(line) => format!("regenerating this lock file keeps `{line}`, which the branch replaced"),
+                        None if outcome.tree == *before => {
+                            "regenerating this lock file leaves nothing of the branch's change".to_owned()
+                        }
+                        None => return Ok(vec![format!("structural: regenerated {}", list(stale_locks))]),
                     }
-                    "regenerating this lock file leaves nothing of the branch's change".to_owned()
                 }
                 Err(why) => format!("regenerating this lock file failed: {why}"),
             }

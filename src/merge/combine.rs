@@ -25,6 +25,8 @@ pub struct Combination {
     pub outcome: Conflict,
     /// The lock files that both sides changed and that have a command to make them anew.
     pub stale_locks: Vec<String>,
+    /// The edits of those among them that git could not merge, which the tree therefore lacks.
+    pub lock_edits: Vec<lock_files::Edit>,
     /// Whether the entry's own commits may join the target's history.
     pub keeps_history: bool,
 }
@@ -82,7 +84,7 @@ impl<'a> Combiner<'a> {
             None => self.scratch()?.merge_tree(&other, tip)?,
         };
         let outcome = Conflict { other, tree: merge.tree.clone(), settled: Vec::new(), disputes: Vec::new() };
-        let mut combination = Combination { outcome, stale_locks: Vec::new(), keeps_history };
+        let mut combination = Combination { outcome, stale_locks: Vec::new(), lock_edits: Vec::new(), keeps_history };
         self.settle(&merge, &mut combination)?;
         Ok(Combined::Tree(Box::new(combination)))
     }
@@ -107,7 +109,7 @@ impl<'a> Combiner<'a> {
 
     /// Sorts what git left into files that are merged here, lock files, and disputes.
     fn settle(&mut self, merge: &Merge, combination: &mut Combination) -> Result<()> {
-        let Combination { outcome, stale_locks, .. } = combination;
+        let Combination { outcome, stale_locks, lock_edits, .. } = combination;
         let mut kinds: BTreeMap<&str, Vec<&str>> =
             merge.stages.keys().map(|path| (path.as_str(), Vec::new())).collect();
         for remark in &merge.remarks {
@@ -141,7 +143,9 @@ impl<'a> Combiner<'a> {
             let stages = merge.stages.get(path).copied().unwrap_or_default();
             let is_lock = lock_files::command_for(self.config, path).is_some();
             match (editable_sides(&kinds, stages), is_lock) {
-                (Some([ours, _]), true) => {
+                (Some([ours, theirs]), true) => {
+                    let edit = |base: Entry| lock_files::Edit { path: path.to_owned(), from: base.id, to: theirs.id };
+                    lock_edits.extend(stages[0].map(edit));
                     outcome.tree = self.objects.with_blob(&outcome.tree, path, ours.id)?;
                     stale_locks.push(path.to_owned());
                 }

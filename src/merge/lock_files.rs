@@ -1,13 +1,16 @@
 //! Makes lock files anew, with the commands of `merge.regenerate`.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::attributes::{Scratch, specially_merged};
 use super::combine::scratch_commit;
 use super::structural::is_lock_file;
 use crate::model::config::MergeConfig;
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Dispute;
+use crate::model::text::one_line;
 use crate::sys::git::{Git, Merge, ObjectId, Objects};
 use crate::worktree::Worktree;
 use crate::worktree::gates::{Cancelled, Gates};
@@ -22,6 +25,30 @@ pub fn command_for<'a>(config: &'a MergeConfig, path: &str) -> Option<&'a str> {
 pub fn without_command(path: &str) -> Dispute {
     let why = "a lock file is never merged by line: make it anew, or set `merge.regenerate` and abort the merge";
     Dispute { path: path.to_owned(), why: why.to_owned(), needs_person: true }
+}
+
+/// A branch's change to a lock file.
+pub struct Edit {
+    pub path: String,
+    pub from: ObjectId,
+    pub to: ObjectId,
+}
+
+/// A line that an edit did away with and that the tree still has, as when an update that no manifest asks for has not
+/// been made again.
+pub fn undone_line(objects: &mut Objects, edits: &[Edit], tree: &TreeId) -> Result<Option<String>> {
+    for Edit { path, from, to } in edits {
+        let Some(made) = objects.entry(tree, path)? else { continue };
+        let mut text = |id| objects.blob(id).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let (from, to, made) = (text(*from)?, text(*to)?, text(made.id)?);
+        // In JSON a line gains a comma when another is added after it.
+        let [from, to, made] = [&from, &to, &made]
+            .map(|text| text.lines().map(|line| line.trim().trim_end_matches(',')).collect::<BTreeSet<_>>());
+        if let Some(line) = from.difference(&to).find(|line| made.contains(*line)) {
+            return Ok(Some(one_line(line, 100)));
+        }
+    }
+    Ok(None)
 }
 
 /// Why two commits were not joined.

@@ -112,6 +112,16 @@ fn a_lock_file_that_cannot_be_made_or_would_lose_the_whole_change_goes_up_a_tier
 }
 
 #[test]
+fn an_update_that_only_the_lock_file_holds_is_not_lost_beside_other_work() {
+    let world = World::new();
+    world.config("merge: {ai: false, regenerate: {go.sum: 'true'}}").commit("go.sum", "left 1.0\nright 1.0\n");
+    world.branch("a", "printf 'left 1.1\\nright 1.0\\n' > go.sum");
+    world.branch("b", "printf 'left 1.0\\nright 1.1\\n' > go.sum; touch other-work");
+    world.merge_branches(&["a", "b"]).fails("keeps `right 1.0`, which the branch replaced");
+    assert_eq!(world.git(["ls-files", "other-work"]), "");
+}
+
+#[test]
 fn a_person_resolves_a_task_in_its_own_worktree() {
     let world = without_models();
     world.commit("lib.rs", "fn zero() {}\n");
