@@ -17,6 +17,7 @@ use crate::model::failure::{failure, unknown};
 use crate::model::ids::{Branch, Capability, MessageId, RuntimeName};
 use crate::model::message::Letter;
 use crate::model::scope::Scope;
+use crate::model::task::TaskState;
 use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
 use crate::sling::{self, Subject, Wishes, task};
@@ -25,6 +26,8 @@ use crate::team::{approval, wait};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
 const RESULT_LIMIT: usize = 60_000;
+/// For the same reason, a list of tasks has only this many of those that matter most.
+const TASKS_LISTED: u32 = 100;
 /// Clients give up on a call after a minute, unless they are told otherwise.
 const DEFAULT_WAIT_SECONDS: u32 = 50;
 
@@ -151,7 +154,7 @@ impl Arguments for Sling {
     }
 }
 
-/// Show the agents, the tasks, the merge queue and what needs the user.
+/// Show the agents, the tasks, the merge queue and what needs the user. `unlisted` counts the tasks left out.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Status {}
@@ -159,7 +162,7 @@ struct Status {}
 impl Arguments for Status {
     const ONLY_READS: bool = true;
     fn run(self, project: Project, reply: Reply) -> Result<()> {
-        reply(json!(status::status(&project)?))
+        reply(json!(status::within(&project, status::Extent::Foremost { open: TASKS_LISTED, ended: 20 })?))
     }
 }
 
@@ -219,8 +222,15 @@ impl Arguments for Wait {
         }
         let limit = Duration::from_secs(self.timeout.unwrap_or(DEFAULT_WAIT_SECONDS).into());
         let named = task::resolve_all(&project.store, &self.tasks)?;
-        let mut waited = json!(wait::wait(&project, &named, Some(limit), || Ok(()))?);
-        waited["needs_you"] = json!(attention::needs(&project, project.store.live_agents()?.iter())?);
+        let mut waited = wait::wait(&project, &named, Some(limit), || Ok(()))?;
+        let unlisted = waited.tasks.len().saturating_sub(TASKS_LISTED as usize);
+        if unlisted > 0 {
+            waited.tasks.sort_by_key(|task| (task.state.is_success(), task.state == TaskState::Pending));
+            waited.tasks.truncate(TASKS_LISTED as usize);
+        }
+        let mut waited = json!(waited);
+        waited["unlisted"] = json!(unlisted);
+        waited["needs_you"] = json!(attention::all(&project)?);
         reply(waited)
     }
 }

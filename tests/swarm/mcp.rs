@@ -151,3 +151,19 @@ fn a_bad_message_gets_an_error_and_the_server_goes_on() {
     assert!(world.git(["show", "sw/bob:answer.txt"]).contains("cannot tell who is calling"));
     assert_eq!(world.mail(&["check"])[0]["body"], "kept");
 }
+
+#[test]
+fn a_long_backlog_does_not_fill_the_models_context() {
+    let world = World::new();
+    world.config("max_workers: 1").write("../list.md", &"- one more task\n".repeat(150));
+    world.script("any", "mark started; await never").sw(["sling", "--from", "../list.md"]).ok();
+    world.await_mark("started");
+    let mut client = Client::connect(&world);
+    client.next();
+
+    let status = client.call("status", json!({})).unwrap();
+    assert_eq!((status["tasks"].as_array().unwrap().len(), &status["unlisted"]["unfinished"]), (100, &json!(50)));
+    let waited = client.call("wait", json!({"timeout": 0})).unwrap();
+    assert_eq!((waited["tasks"].as_array().unwrap().len(), &waited["unlisted"]), (100, &json!(50)));
+    assert_eq!(waited["tasks"][0]["state"], "running");
+}
