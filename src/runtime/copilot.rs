@@ -47,7 +47,10 @@ impl Adapter for Copilot {
             files::remove(&plugin.join("extensions"))?;
             return Ok(invocation);
         }
-        launch.file("copilot/extensions/sw/extension.mjs", include_str!("../../hooks/copilot-attached.js"))?;
+        launch.file(
+            "copilot/extensions/sw/extension.mjs",
+            include_str!("../../hooks/copilot/extensions/sw/extension.js"),
+        )?;
         // Or Node would go by the package.json of the repository, which is above this folder.
         launch.file("package.json", r#"{"type":"module"}"#)?;
         // `--experimental` would turn extensions on too, but is saved in the user's settings.
