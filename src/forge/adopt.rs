@@ -12,6 +12,7 @@ use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::project::{Project, caller, config};
 use crate::sling::{self, Slung, Subject, Wishes, task};
+use crate::sys::git::Swap;
 
 /// Makes a finished task of an open pull request. Its agent has no turn until a check, a comment or a person asks.
 pub fn adopt(project: &mut Project, number: u32, wishes: Wishes) -> Result<Slung> {
@@ -49,6 +50,6 @@ pub fn adopt(project: &mut Project, number: u32, wishes: Wishes) -> Result<Slung
             kept: Some(tip.clone()),
             ..Pull::new(slung.task, Moment::now())
         })?;
-        git.cmd(["update-ref", &slung.branch.full_ref(), tip.as_str(), ""]).run().map(|_| slung)
+        Swap::set(&git, &slung.branch, None, &tip, "sw: adopt").map(|()| slung)
     })
 }

@@ -21,7 +21,6 @@ use crate::model::task::TaskState;
 use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
 use crate::sling::{self, Subject, Wishes, task};
-use crate::sys::environment;
 use crate::team::{approval, wait};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
@@ -217,7 +216,7 @@ impl Arguments for Wait {
     const BLOCKS: bool = true;
     const ONLY_READS: bool = true;
     fn run(self, project: Project, reply: Reply) -> Result<()> {
-        if environment::get(environment::HEADLESS).is_some() {
+        if caller::is_headless() {
             return Err(failure("a worker does not wait", "end your turn, and the results will wake you"));
         }
         let limit = Duration::from_secs(self.timeout.unwrap_or(DEFAULT_WAIT_SECONDS).into());

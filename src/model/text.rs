@@ -33,7 +33,12 @@ pub fn one_line(text: &str, width: usize) -> String {
 
 /// The body, after its title and `separator` unless the title is only the start of the body.
 pub fn titled(title: &str, separator: &str, body: &str) -> String {
-    if body.starts_with(title.trim_end_matches('…')) { body.to_owned() } else { format!("{title}{separator}{body}") }
+    if opens_with(body, title) { body.to_owned() } else { format!("{title}{separator}{body}") }
+}
+
+/// The title may have been shortened.
+pub fn opens_with(body: &str, title: &str) -> bool {
+    body.starts_with(title.trim_end_matches('…'))
 }
 
 /// The first `limit` bytes or so.

@@ -7,7 +7,7 @@ use crate::model::time::Moment;
 use crate::model::usage::Dollars;
 use crate::project::{Project, user_data_dir};
 use crate::schedule::{Snapshot, counts_as_worker};
-use crate::sys::lock::{self, Lock};
+use crate::sys::lock::Lock;
 
 /// Whether a worker that waits for a turn is under the shared limit.
 pub fn applies(snapshot: &Snapshot) -> bool {
@@ -23,7 +23,7 @@ pub fn take_turn() -> Result<Lock> {
 pub fn workers_elsewhere(project: &Project) -> Result<usize> {
     let count = |other: &Project| -> Result<usize> {
         let mut turns = other.store.open_turns()?;
-        turns.retain(|turn| turn.outcome.is_none() && lock::is_held(&other.turn_lock(turn.id)));
+        turns.retain(|turn| turn.outcome.is_none() && other.has_runner(turn.id));
         turns.iter().map(|turn| Ok(usize::from(counts_as_worker(&other.store.agent(turn.task)?)))).sum()
     };
     Ok(readable(project)?.iter().filter_map(|other| count(other).ok()).sum())

@@ -12,7 +12,7 @@ use crate::model::ids::CommitId;
 use crate::model::role::Access;
 use crate::model::text::list;
 use crate::store::SlotState;
-use crate::sys::git::Git;
+use crate::sys::git::{Git, Swap};
 use crate::worktree::gates::Gates;
 use crate::worktree::saved;
 
@@ -153,7 +153,7 @@ pub fn mend_deleted_branch(context: &TurnContext, agent: &Agent) -> Result<()> {
         return Ok(());
     }
     let Some(tip) = saved::last_head(&context.worktree).or(agent.progress.base.clone()) else { return Ok(()) };
-    git.cmd(["update-ref", &branch.full_ref(), tip.as_str(), ""]).run()?;
+    Swap::set(&git, &branch, None, &tip, "sw: made again")?;
     context.note(
         EventKind::Warning,
         &format!("the branch {branch} had been deleted, and was made again at {}", tip.short()),

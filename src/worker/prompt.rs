@@ -10,7 +10,7 @@ use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::role::Role;
 use crate::model::template::render;
-use crate::model::text::{one_line, tail};
+use crate::model::text::{one_line, opens_with, tail};
 use crate::notes::choose::{self, Occasion};
 use crate::project::Project;
 use crate::runtime::Memory;
@@ -68,7 +68,7 @@ pub fn task(project: &Project, agent: &Agent) -> Result<String> {
     let values = json!({
         "id": agent.task,
         // A title that was taken from the body is not said twice.
-        "title": Some(&agent.title).filter(|title| agent.node.is_none() && !body.trim_start().starts_with(title.trim_end_matches('…'))),
+        "title": Some(&agent.title).filter(|title| agent.node.is_none() && !opens_with(body.trim_start(), title)),
         "body": body.trim(),
         "files": agent.orders.files,
         "earlier": earlier,

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Assignment;
 use crate::model::agent::{Agent, Cause};
+use crate::sys::git::Swap;
 use crate::sys::lock::Lock;
 use crate::worker::prepare;
 use crate::worker::runner::TurnContext;
@@ -19,7 +20,7 @@ pub fn prepare(context: &TurnContext, node: &Assignment, agent: &Agent) -> Resul
     if let Some(head) = &from_head
         && project.git().find_branch(&lane.branch)?.is_none()
     {
-        project.git().cmd(["update-ref", &lane.branch.full_ref(), head.as_str(), ""]).run()?;
+        Swap::set(&project.git(), &lane.branch, None, head, "sw: made again")?;
     }
     // With a base, the branch is taken as it is. Without one it is made from the target.
     let base = known.clone().or(from_head);
