@@ -32,13 +32,16 @@ pub fn two_hundred_workers() {
 
 pub fn thousand_nodes() {
     const NODES: usize = 1000;
-    let scratch = Scratch::new(10, "", "max_workers: 4");
     let nodes: String =
         (0..NODES).map(|index| format!("  - {{id: n{index}, type: command, run: sleep 0.05}}\n")).collect();
-    scratch.write("../graph.yaml", &format!("concurrency: 4\nnodes:\n{nodes}"));
-    let plain = time(|| scratch.sh(&format!("seq {NODES} | xargs -P 4 -n 1 sh -c 'sleep 0.05'")));
-    let ours = time(|| run(&mut scratch.sw(["run", "../graph.yaml"])));
-    against("A graph of 1,000 commands of 50 ms, 4 at a time", ours, ("`xargs -P`", plain), 1.1, Duration::ZERO);
+    for at_once in [4, 8, 16] {
+        let scratch = Scratch::new(10, "", &format!("max_workers: {at_once}"));
+        scratch.write("../graph.yaml", &format!("concurrency: {at_once}\nnodes:\n{nodes}"));
+        let plain = time(|| scratch.sh(&format!("seq {NODES} | xargs -P {at_once} -n 1 sh -c 'sleep 0.05'")));
+        let ours = time(|| run(&mut scratch.sw(["run", "../graph.yaml"])));
+        let work = format!("A graph of 1,000 commands of 50 ms, {at_once} at a time");
+        against(&work, ours, ("`xargs -P`", plain), 1.1, Duration::ZERO);
+    }
 }
 
 /// The sum of a field of `/proc`, over the files given.

@@ -43,13 +43,17 @@ pub enum Command {
 pub fn run(global: &Global, command: Command) -> Result<()> {
     match command {
         Command::Coordinator { foreground, exit_when_done } => {
-            let lock = begin(!foreground)?;
+            if !foreground {
+                daemon::detach()?;
+            }
+            let lock = begin()?;
             let ready = if foreground { "The coordinator is running. Ctrl-C stops it and the workers.\n" } else { "!" };
             // Whoever started it may have gone, and that is no reason to stop.
             coordinator::run(global.project()?, lock, exit_when_done, || _ = stdio::write_out(ready))
         }
         Command::Runner { turn } => {
-            let lock = begin(true)?;
+            daemon::detach_from_terminal()?;
+            let lock = begin()?;
             let project = global.project()?.relaxed()?;
             runner::run(&project, turn)?;
             drop(lock);
@@ -64,10 +68,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
     }
 }
 
-fn begin(is_daemon: bool) -> Result<Lock> {
-    if is_daemon {
-        daemon::detach()?;
-    }
+fn begin() -> Result<Lock> {
     tracing_subscriber::fmt().with_writer(|| stdio::RedactedStderr).init();
     Lock::from_stdin()
 }

@@ -155,11 +155,13 @@ impl Store {
 
     /// Like `write`, but waits for the disk even on a relaxed connection.
     pub fn write_durably<T>(&self, change: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let before: i64 = self.connection.pragma_query_value(None, "synchronous", |row| row.get(0))?;
-        self.connection.pragma_update(None, "synchronous", "FULL")?;
-        let written = self.write(change);
-        self.connection.pragma_update(None, "synchronous", before)?;
-        written
+        let _ring = self.ring(Bell::Work)?;
+        let written = self.write_quietly(change)?;
+        // This is all that `synchronous=FULL` adds to a commit. Done here, it keeps no other writer waiting.
+        if let Some(dir) = &self.dir {
+            std::fs::File::open(dir.join(format!("{DATABASE}-wal")))?.sync_data()?;
+        }
+        Ok(written)
     }
 
     /// Runs one transaction that gives the scheduler nothing to do.

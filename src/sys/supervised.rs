@@ -23,6 +23,9 @@ const LINE_LIMIT: usize = 64 << 20;
 /// `git commit` leaves a short-lived process behind. Letting it finish spares a search of all the machine's processes.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
 
+/// On a busy machine an agent and its builds give way to the user, and to sw's own steps.
+const NICENESS: i32 = 10;
+
 #[derive(Debug)]
 pub enum Happening {
     Stdout(String),
@@ -50,7 +53,11 @@ impl Supervised {
         child_signals.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(libc::SIGCHLD, signal_writer)?;
         let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
-        let cmd = cmd.configure(|command| process_tree::end_with_parent(command.process_group(0)));
+        let cmd = cmd.configure(|command| {
+            process_tree::end_with_parent(command.process_group(0));
+            // SAFETY: `nice` makes only system calls. If it fails, the child has this process's priority.
+            unsafe { command.pre_exec(|| Ok(_ = libc::nice(NICENESS))) };
+        });
         let mut child = cmd.spawn(stdin, stdout_writer.into(), stderr_writer.into())?;
         let stdin = child.stdin.take().map(|mut pipe| {
             let (sender, receiver) = mpsc::channel::<Vec<u8>>();

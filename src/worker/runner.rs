@@ -59,7 +59,7 @@ pub fn run(project: &Project, id: TurnId) -> Result<()> {
     let mut turn = project.store.turn(id)?;
     loop {
         let outcome = outcome_of(project, &turn, &latch)?;
-        // If handing on fails, nothing of it is stored, and the coordinator starts the next node.
+        // If handing on fails, the coordinator starts the next node.
         match (!latch.is_set()).then(|| hand_on::hand_on(project, &turn, &outcome)) {
             Some(Ok(Some(next))) => turn = next,
             _ => return ending::record(project, turn.id, &outcome),

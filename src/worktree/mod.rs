@@ -26,6 +26,7 @@ use crate::sys::process::Cmd;
 
 /// Blocks of ten ports, from 10000 up to where Linux starts to hand out ports of its own.
 const PORT_BLOCKS: u64 = 2270;
+const CHECKOUTS_PER_CORE: u64 = 8;
 /// A checkout that waits for a hook or a download must not hold up the others for long.
 const LONGEST_LEASE: Duration = Duration::from_secs(3);
 
@@ -121,7 +122,7 @@ impl<'a> Worktree<'a> {
     /// Makes the worktree hold the commit, on the branch if one is given. Changes to tracked files are overwritten.
     pub fn check_out(&self, branch: Option<&Branch>, commit: &CommitId) -> Result<()> {
         let is_new = !self.exists();
-        let _core = is_new.then(|| self.take_core()).transpose()?;
+        let _lease = is_new.then(|| self.wait_to_check_out()).transpose()?;
         if is_new {
             self.register(commit)?;
         }
@@ -143,11 +144,11 @@ impl<'a> Worktree<'a> {
         self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, text)
     }
 
-    /// New worktrees are made one for each core at a time, so that the first agents need not wait for the last.
-    fn take_core(&self) -> Result<Lease> {
-        let cores = std::thread::available_parallelism()?.get() as u64;
-        let core = self.slot.0.cast_unsigned() % cores;
-        Ok(Lock::acquire(&self.project.state_folder("checkouts")?.join(core.to_string()))?.for_at_most(LONGEST_LEASE))
+    /// Only a few new worktrees are checked out at a time, so that the first agents need not wait for the last.
+    fn wait_to_check_out(&self) -> Result<Lease> {
+        let at_once = std::thread::available_parallelism()?.get() as u64 * CHECKOUTS_PER_CORE;
+        let place = self.slot.0.cast_unsigned() % at_once;
+        Ok(Lock::acquire(&self.project.state_folder("checkouts")?.join(place.to_string()))?.for_at_most(LONGEST_LEASE))
     }
 
     fn registry_lock(&self) -> Result<Lock> {
@@ -162,6 +163,9 @@ impl<'a> Worktree<'a> {
             std::fs::rename(&self.path, &aside)?;
             let text = format!("git had lost track of a worktree; its files are now in {}", aside.display());
             self.warn(&text)?;
+        }
+        if git::register_plainly(self.project.common_dir(), self.project.state_dir(), &self.path, commit)? {
+            return Ok(());
         }
         let _lock = self.registry_lock()?;
         // Forcing twice takes over the record of a worktree that was deleted by hand, or left half made.

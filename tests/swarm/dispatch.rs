@@ -76,6 +76,15 @@ fn tasks_beyond_the_limit_queue_and_dependents_start_from_earlier_work() {
 }
 
 #[test]
+fn an_agent_gives_way_to_the_user_on_a_busy_machine() {
+    let world = World::new();
+    world.sling("ada", "ps -o nice= -p $$ > niceness", &[]);
+    world.wait(0);
+    let [users, agents] = [world.sh("ps -o nice= -p $$").text(), world.git(["show", "sw/ada:niceness"])];
+    assert_eq!(agents.trim().parse(), users.trim().parse::<i32>().map(|users| (users + 10).min(19)));
+}
+
+#[test]
 fn a_missing_program_is_an_error_that_leaves_nothing_behind() {
     let world = World::new();
     world.sw(["sling", "do it", "--runtime", "claude"]).fails("`claude`");

@@ -177,8 +177,23 @@ fn a_post_checkout_hook_that_fails_is_logged_and_holds_nothing_up() {
 fn a_file_outside_a_sparse_checkout_lands_and_deletes_nothing() {
     let world = World::new();
     world.commit("near/a", "a\n").commit("far/b", "b\n").git(["sparse-checkout", "set", "near", ".sw"]);
-    lands(&world, "mkdir far; echo c > far/c");
+    lands(&world, "test ! -e far; mkdir far; echo c > far/c");
     assert_eq!(world.git(["ls-tree", "-r", "--name-only", "trunk"]), "README.md\nfar/b\nfar/c\nnear/a");
+}
+
+#[test]
+fn a_worktree_is_one_that_git_would_have_made() {
+    let world = World::new();
+    world.sling("ada", ADD_A_FILE, &[]);
+    world.wait(0);
+    let worktree = world.sw(["path", "ada"]).text();
+    assert_eq!(world.sh("git worktree prune -v 2>&1 && git worktree repair 2>&1 && git fsck 2>&1").text(), "");
+    let links = format!("cat '{worktree}/.git' .git/worktrees/*/gitdir .git/worktrees/*/commondir");
+    let ours = world.sh(&links).text();
+
+    world.git(["worktree", "remove", &worktree]);
+    world.git(["worktree", "add", "--quiet", &worktree, "sw/ada"]);
+    assert_eq!(world.sh(&links).text(), ours);
 }
 
 /// Leaves `ada` done, and `bob` failed with a file that is not committed.
