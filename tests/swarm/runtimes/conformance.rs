@@ -138,8 +138,13 @@ fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: 
         "claude" => Step::tool("Write", json!({ "file_path": "a.txt", "content": "a\n" })),
         _ => Step::write("a.txt", "a\n"),
     };
+    // Where sw itself is built in a temporary folder, the home is in one too, and may be written.
+    let temporary = ["/tmp".into(), "/var/tmp".into(), "/private".into(), std::env::temp_dir()];
+    let is_writable = temporary.iter().any(|folder| swarm.home.path().starts_with(folder));
+    let off_limits = if is_writable { &swarm.repo } else { swarm.home.path() }.join("c.txt");
     // The guard cannot see these writes, so they are the sandbox's to stop.
-    swarm.write("../writes.sh", r#"touch b.txt "$HOME/c.txt"; env > "$WORLD/marks/env"; sw done --summary looked"#);
+    let writes = format!(r#"touch b.txt {off_limits:?}; env > "$WORLD/marks/env"; sw done --summary looked"#);
+    swarm.write("../writes.sh", &writes);
     model.agent("sam", [edit, Step::shell(r#"sh "$WORLD/writes.sh""#)]);
     swarm.start("sam", &[&["--capability", "scout"], options].concat());
     swarm.wait(0);
@@ -147,7 +152,7 @@ fn try_writing_as_a_scout(swarm: &Swarm, cli: &Cli, model: &MockModel, options: 
     let worktree = swarm.sw(["path", "sam"]).text();
     assert_eq!(swarm.git(["-C", &worktree, "status", "--porcelain", "--ignored"]), "");
     assert_eq!(swarm.git(["diff", "--name-only", "trunk", "sw/sam"]), "");
-    assert!(!swarm.home.path().join("c.txt").exists());
+    assert!(!off_limits.exists());
     assert_eq!(swarm.task("sam")["summary"], "looked");
     if !["claude", "sapling"].contains(&cli.adapter) {
         swarm.sw(["log"]).says("refused `write ");
