@@ -1,6 +1,8 @@
 //! Taking a worker into tmux, and handing it back. A conversation moves only between turns, of which a task has one
 //! at a time, so it never has two processes.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use crate::control::{self, ending};
@@ -19,6 +21,8 @@ use crate::worker::{attached, view};
 use crate::{runtime, step};
 
 const TAKEN: &str = "a person took you into tmux";
+/// How long an agent that has made its claim may take to end its turn when it is handed back.
+const FINISHING_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Returns when the session exists.
 pub fn attach(project: &Project, task: TaskId) -> Result<TmuxSession> {
@@ -161,7 +165,7 @@ pub fn detach(project: &Project, task: TaskId) -> Result<bool> {
     let needs_check = has_view && before.state == TaskState::Done && has_changed_since_check(project, &before)?;
     let turn = live_turn(project, task)?.filter(|turn| turn.tmux.is_some());
     let bell = project.store.listen(Bell::Any)?;
-    project.store.write(|tx| {
+    let agent = project.store.write(|tx| {
         tx.update(task, |agent| {
             agent.leave_tmux();
             if needs_check && agent.state == TaskState::Done {
@@ -173,7 +177,8 @@ pub fn detach(project: &Project, task: TaskId) -> Result<bool> {
     if let Some(turn) = &turn {
         let has_left =
             || Ok(live_turn(project, task)?.is_none_or(|now| now.id != turn.id || now.tmux.is_none()).then_some(()));
-        if bell.until(Some(ending::RUNNER_PATIENCE), has_left)?.is_none() {
+        let patience = if agent.progress.claim.is_some() { FINISHING_PATIENCE } else { ending::RUNNER_PATIENCE };
+        if bell.until(Some(patience), has_left)?.is_none() {
             ending::interrupt(project, &[task], &Interrupt::Suspend { why: "a person handed you back".to_owned() })?;
         }
     }

@@ -22,7 +22,9 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 impl Attendance<'_> {
     pub(super) fn review(&mut self) -> Result<Option<Close>> {
         let agent = self.context.agent()?;
-        if !agent.progress.attached {
+        // Cutting off its last words would void its claim, and cost a turn in which it only claims again.
+        let is_finishing = agent.progress.claim.is_some() && matches!(self.activity, Activity::Busy);
+        if !agent.progress.attached && !is_finishing {
             return self.hand_back("a person steered you, and has handed you back; keep to what they said").map(Some);
         }
         let is_steered = agent.progress.steered;
@@ -33,8 +35,8 @@ impl Attendance<'_> {
         self.next_look = (!is_at_rest).then(|| planned.map_or(next_look, |planned| planned.min(next_look)));
 
         let notice = format!("a person is steering it in tmux; `sw detach {}` hands it back", agent.name);
-        if is_steered && agent.reason.as_ref() != Some(&notice) {
-            self.context.update(|agent| agent.reason = Some(notice))?;
+        if is_steered != (agent.reason.as_ref() == Some(&notice)) {
+            self.context.update(|agent| agent.reason = is_steered.then_some(notice))?;
         }
         if !matches!(self.activity, Activity::Starting) || self.opened_at.elapsed() > ANNOUNCE_AFTER {
             self.announce()?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Swarm;
 use super::clis::{self, Cli, OWN_KEY};
 use crate::support::model::Step;
-use crate::tmux::Desk;
+use crate::tmux::{Desk, PAUSE};
 
 const NOTHING_HAPPENS: Duration = Duration::from_secs(1);
 
@@ -41,8 +41,7 @@ fn works_unattended(desk: &Desk<Swarm>) {
     let spec =
         "a long prompt; with $(words), <tags> and 'quotes'\n".repeat(2000) + "!{id} @{u} !{{args}} its last words";
     desk.write("../spec.md", &spec);
-    let pause = r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/go" ]; do sleep 0.02; done"#;
-    let steps = ["git stash", pause, "echo a > a.txt; sw done"].map(Step::shell);
+    let steps = ["git stash", PAUSE, "echo a > a.txt; sw done"].map(Step::shell);
     desk.model.agent("ada", steps.into_iter().chain([Step::say("the unattended answer")]));
     desk.start("ada", &["--tmux", "--spec", "../spec.md"]);
     desk.await_mark("busy");

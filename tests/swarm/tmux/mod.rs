@@ -15,6 +15,8 @@ use crate::support::world::SW;
 
 /// The socket of a second server, whose panes stand for a person's terminals.
 const TERMINALS: &str = "terminals";
+/// Marks `busy`, and waits for the mark `go`.
+pub const PAUSE: &str = r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/go" ]; do sleep 0.02; done"#;
 
 /// A world whose tmux servers end with it.
 pub struct Desk<W: Deref<Target = World> = Box<World>>(pub W);

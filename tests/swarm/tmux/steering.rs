@@ -1,6 +1,6 @@
 //! A person takes the real Claude Code over, and hands it back.
 
-use super::{Desk, is_running, last_request};
+use super::{Desk, PAUSE, is_running, last_request};
 use crate::support::model::{MockModel, Step};
 
 const BUSY: &str = r#"echo $$ > "$WORLD/marks/shell"; touch "$WORLD/marks/busy"; sleep 600"#;
@@ -123,11 +123,16 @@ fn a_done_task_reopens_and_a_look_at_it_calls_no_model() {
     assert_eq!(model.requests_of("ada").len(), 2);
 
     let session = desk.attach("ada");
-    model.agent("ada", [Step::shell("echo c > c.txt; sw done"), Step::say("added")]);
+    model.agent("ada", [Step::shell(format!("echo c > c.txt; sw done; {PAUSE}")), Step::say("added")]);
     desk.type_line(&session, "one more file");
-    desk.until_logged("added");
+    desk.await_mark("busy");
     desk.expect("ada", "running", "steering");
-    desk.sw(["detach", "ada"]).ok();
+    // Handed back between its claim and its last words, it gets to say them.
+    std::thread::scope(|scope| {
+        scope.spawn(|| _ = desk.sw(["detach", "ada"]).ok());
+        desk.until("nobody steers it", || desk.task("ada")["reason"].is_null());
+        desk.mark("go");
+    });
     desk.wait(0);
     assert_eq!(desk.git(["diff", "--name-only", "trunk", "sw/ada"]), "b.txt\nc.txt");
     assert_eq!(model.requests_of("ada").len(), 4);

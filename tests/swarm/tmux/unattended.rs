@@ -2,10 +2,8 @@
 
 use serde_json::json;
 
-use super::{Desk, is_running, last_request};
+use super::{Desk, PAUSE, is_running, last_request};
 use crate::support::model::{MockModel, Step};
-
-const PAUSE: &str = r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/go" ]; do sleep 0.02; done"#;
 
 fn sling(desk: &Desk, options: &[&str]) {
     desk.sw(["sling", "work in tmux", "--name", "ada", "--tmux"].into_iter().chain(options.iter().copied())).ok();
