@@ -25,7 +25,7 @@ const TROUBLE_WINDOW: Duration = Duration::from_secs(30 * 60);
 /// Runs `notify` once for each new thing that needs a person.
 pub fn needs_you(project: &Project, snapshot: &Snapshot) -> Result<()> {
     let store = &project.store;
-    let needs = attention::needs(project, snapshot.entries.iter().map(|entry| &entry.agent))?;
+    let needs = attention::at_rest(project, snapshot)?;
     let announced: BTreeSet<String> =
         store.setting(Setting::Announced)?.iter().flat_map(|keys| keys.lines()).map(str::to_owned).collect();
     let current: BTreeSet<String> = needs.iter().map(attention::Need::key).collect();

@@ -11,7 +11,7 @@ use super::run::Member;
 use super::scope::Scope;
 use super::task::TaskState;
 use super::time::Moment;
-use super::turn::Interrupt;
+use super::turn::{Interrupt, SharedCause};
 
 /// The most bytes of a summary, a reason or a checkpoint.
 pub const SUMMARY_LIMIT: usize = 1 << 16;
@@ -100,6 +100,8 @@ pub struct Progress {
     pub not_before: Option<Moment>,
     /// It has not begun, and waits only for a free slot.
     pub in_line: bool,
+    /// Why it needs a person, if other tasks may do so for the same reason.
+    pub held_up_by: Option<SharedCause>,
     /// A node waits for the pull request that it is to be stacked on, and so lets later nodes go first.
     pub awaits_stack: bool,
     /// The last turn ended well, and any mail that wakes starts the next.
@@ -203,6 +205,7 @@ impl Agent {
         self.state = state;
         self.reason = reason;
         self.progress.in_line = false;
+        self.progress.held_up_by = None;
     }
 
     /// Work that has begun goes first, so that an answer or a fix does not wait behind a long list.

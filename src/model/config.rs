@@ -127,34 +127,37 @@ pub struct Route {
     pub model: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::FromRepr)]
 #[serde(into = "String", try_from = "String")]
-pub struct Complexity(u8);
+pub enum Complexity {
+    Low = 1,
+    Medium = 2,
+    High = 3,
+}
 
 impl std::str::FromStr for Complexity {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
-        let level = text.parse().ok().filter(|level| (1..=3).contains(level));
-        level.map(Self).ok_or_else(|| format!("a complexity is 1, 2 or 3, not `{text}`"))
+        text.parse().ok().and_then(Self::from_repr).ok_or_else(|| format!("a complexity is 1, 2 or 3, not `{text}`"))
     }
 }
 
 impl TryFrom<String> for Complexity {
     type Error = String;
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<super::graph::Complexity> for Complexity {
-    fn from(level: super::graph::Complexity) -> Self {
-        Self(level as u8)
+        // A stored node may have it in words.
+        match text.as_str() {
+            "low" => Ok(Self::Low),
+            "medium" => Ok(Self::Medium),
+            "high" => Ok(Self::High),
+            number => number.parse(),
+        }
     }
 }
 
 impl From<Complexity> for String {
     fn from(complexity: Complexity) -> Self {
-        complexity.0.to_string()
+        (complexity as u8).to_string()
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Cause, Engine, Work};
-use super::ids::{RuntimeName, TaskId, TmuxSession, Token, TurnId};
+use super::ids::{Branch, RuntimeName, TaskId, TmuxSession, Token, TurnId};
 use super::run::Report;
 use super::time::Moment;
 
@@ -81,10 +81,31 @@ pub enum Outcome {
         why: String,
     },
     /// Only a person can clear the way.
-    Blocked {
-        why: String,
-    },
+    Blocked(Blockage),
     Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Blockage {
+    pub why: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<SharedCause>,
+}
+
+/// What can hold up many tasks at once. A person is told of it once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SharedCause {
+    RedBase { target: Branch },
+    DayBudget,
+    DayBudgetOfAllProjects,
+}
+
+/// One that is the task's own.
+impl From<String> for Blockage {
+    fn from(why: String) -> Self {
+        Self { why, shared: None }
+    }
 }
 
 /// A runtime on which nothing may start.

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::model::config::Config;
 use crate::model::time::Moment;
+use crate::model::turn::{Blockage, SharedCause};
 use crate::model::usage::Dollars;
 use crate::project::{Project, user_data_dir};
 use crate::schedule::{Snapshot, counts_as_worker};
@@ -30,15 +31,17 @@ pub fn workers_elsewhere(project: &Project) -> Result<usize> {
 }
 
 /// The dollars that are left today over all repositories, or what to tell the user if none are.
-pub fn left_today(project: &Project, config: &Config) -> Result<Result<f64, String>> {
+pub fn left_today(project: &Project, config: &Config) -> Result<Result<f64, Blockage>> {
     let Some(cap) = config.all_projects.day_usd.map(|cap| cap.0) else { return Ok(Ok(f64::INFINITY)) };
     let (day, others) = (Moment::now().day(), readable(project)?);
     let elsewhere: f64 = others.iter().filter_map(|other| other.store.spent_on(&day).ok()).sum();
     let spent = project.store.spent_on(&day)? + elsewhere;
     let (shown, remedy) = (Dollars(Some(spent)), "raise `all_projects.day_usd` or wait for tomorrow");
-    let why =
-        || format!("today's budget for all repositories is used up ({shown} of {}); {remedy}", Dollars(Some(cap)));
-    Ok(Some(cap - spent).filter(|left| *left > 0.0).ok_or_else(why))
+    let used_up = || Blockage {
+        why: format!("today's budget for all repositories is used up ({shown} of {}); {remedy}", Dollars(Some(cap))),
+        shared: Some(SharedCause::DayBudgetOfAllProjects),
+    };
+    Ok(Some(cap - spent).filter(|left| *left > 0.0).ok_or_else(used_up))
 }
 
 /// One damaged store must not stop the work in all the others. `sw status --all-projects` reports it.

@@ -1,5 +1,6 @@
 //! What needs a person.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use anyhow::Result;
@@ -9,9 +10,11 @@ use crate::control;
 use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId, TaskId};
 use crate::model::landing::LandingState;
-use crate::model::task::{Dependency, TaskState};
+use crate::model::task::TaskState;
 use crate::model::text::one_line;
+use crate::model::turn::SharedCause;
 use crate::project::Project;
+use crate::schedule::{Snapshot, outlook};
 use crate::step;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -37,11 +40,13 @@ pub struct Need {
     /// The other tasks that are held up by the same thing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<TaskId>,
+    #[serde(skip)]
+    cause: Option<SharedCause>,
 }
 
 impl Need {
     fn new(kind: NeedKind, reason: String) -> Self {
-        Self { kind, task: None, agent: None, message: None, reason, also: Vec::new() }
+        Self { kind, task: None, agent: None, message: None, reason, also: Vec::new(), cause: None }
     }
 
     fn of(self, agent: Option<&Agent>) -> Self {
@@ -51,13 +56,6 @@ impl Need {
     /// The same for as long as it is the same need.
     pub fn key(&self) -> String {
         format!("{} {:?} {:?} {}", self.kind, self.task, self.message, one_line(&self.reason, 60))
-    }
-
-    /// The part of a reason that tasks with one cause have in common.
-    fn cause(&self) -> &str {
-        let is_shared =
-            ["the base is already red", "today's budget"].iter().any(|start| self.reason.starts_with(start));
-        if is_shared { self.reason.split([':', '(']).next().unwrap_or_default() } else { "" }
     }
 }
 
@@ -82,11 +80,25 @@ pub fn is_stalled(project: &Project) -> Result<bool> {
 }
 
 pub fn all(project: &Project) -> Result<Vec<Need>> {
-    needs(project, project.store.agents_out_of_line()?.iter())
+    among(project, &project.store.agents_out_of_line()?)
 }
 
 /// `agents` must hold at least the open ones that are not in line for a slot.
-pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> Result<Vec<Need>> {
+pub fn among(project: &Project, agents: &[Agent]) -> Result<Vec<Need>> {
+    needs(project, agents.iter(), || Ok(step::moving_tasks(project)?.is_some_and(|moving| moving.is_empty())))
+}
+
+/// For a snapshot that leaves nothing to decide.
+pub fn at_rest(project: &Project, snapshot: &Snapshot) -> Result<Vec<Need>> {
+    let agents = snapshot.entries.iter().map(|entry| &entry.agent);
+    needs(project, agents, || Ok(outlook::moving_tasks(snapshot, Vec::new()).is_empty()))
+}
+
+fn needs<'a>(
+    project: &Project,
+    agents: impl Iterator<Item = &'a Agent>,
+    nothing_moves: impl FnOnce() -> Result<bool>,
+) -> Result<Vec<Need>> {
     let store = &project.store;
     let agents: Vec<&Agent> = agents.filter(|agent| agent.state.is_open()).collect();
     let named = |name: &AgentName| agents.iter().copied().find(|agent| agent.name == *name);
@@ -98,11 +110,12 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
     }
     for agent in agents.iter().filter(|agent| agent.state == TaskState::NeedsYou) {
         let asked = questions.iter().find(|question| question.from == agent.name).filter(|_| agent.progress.listening);
-        let need = Need::new(NeedKind::Task, agent.reason.clone().unwrap_or_default()).of(Some(agent));
-        if let Some(first) = needs.iter_mut().find(|other| !need.cause().is_empty() && other.cause() == need.cause()) {
+        let cause = agent.progress.held_up_by.clone();
+        if let Some(first) = needs.iter_mut().find(|other| cause.is_some() && other.cause == cause) {
             first.also.push(agent.task);
         } else if asked.is_none_or(|question| !question.to.is_human()) {
-            needs.push(Need { message: asked.map(|question| question.id), ..need });
+            let need = Need::new(NeedKind::Task, agent.reason.clone().unwrap_or_default()).of(Some(agent));
+            needs.push(Need { message: asked.map(|question| question.id), cause, ..need });
         }
     }
     for landing in store.queue()?.into_iter().filter(|landing| landing.state == LandingState::Held) {
@@ -139,32 +152,23 @@ pub fn needs<'a>(project: &Project, agents: impl Iterator<Item = &'a Agent>) -> 
             format!("the disk that holds {} is full; free some space", folder.display()),
         ));
     }
-    if needs.is_empty() { waiting_in_vain(project, &agents) } else { Ok(needs) }
+    if !needs.is_empty() || agents.is_empty() || agents.iter().any(|agent| agent.state == TaskState::Running) {
+        return Ok(needs);
+    }
+    let unslung = store.unslung_dependencies()?;
+    needs.extend(agents.iter().filter_map(|agent| waiting_in_vain(agent, &unslung)));
+    Ok(if needs.is_empty() || nothing_moves()? { needs } else { Vec::new() })
 }
 
-/// When all else has come to rest: the agents that wait for mail, or for a task that nobody has been given.
-fn waiting_in_vain(project: &Project, agents: &[&Agent]) -> Result<Vec<Need>> {
-    if agents.is_empty() || agents.iter().any(|agent| agent.state == TaskState::Running) {
-        return Ok(Vec::new());
-    }
-    let mut needs = Vec::new();
-    for agent in agents {
-        let name = &agent.name;
-        let reason = if agent.progress.listening {
-            let advice = format!("write to it with `sw nudge {name} TEXT`");
-            agent.progress.expects_mail.then(|| format!("{name} waits for mail, and no agent is at work; {advice}"))
-        } else {
-            let unmet = project.store.unmet_dependencies(agent.task)?;
-            unmet.into_iter().find(|before| !before.is_slung && before.state.is_open()).map(
-                |Dependency { task, .. }| {
-                    format!(
-                        "{name} waits for {task}, which has no agent; see `sw task show {task}`, or `sw sling {task}`"
-                    )
-                },
-            )
-        };
-        needs.extend(reason.map(|reason| Need::new(NeedKind::Task, reason).of(Some(agent))));
-    }
-    let is_at_rest = !needs.is_empty() && step::moving_tasks(project)?.is_some_and(|moving| moving.is_empty());
-    Ok(if is_at_rest { needs } else { Vec::new() })
+/// Once all else has come to rest, no mail will come, and nobody will be given a task that nobody has.
+fn waiting_in_vain(agent: &Agent, unslung: &HashMap<TaskId, TaskId>) -> Option<Need> {
+    let name = &agent.name;
+    let reason = if agent.progress.listening {
+        let advice = format!("write to it with `sw nudge {name} TEXT`");
+        agent.progress.expects_mail.then(|| format!("{name} waits for mail, and no agent is at work; {advice}"))?
+    } else {
+        let task = unslung.get(&agent.task)?;
+        format!("{name} waits for {task}, which has no agent; see `sw task show {task}`, or `sw sling {task}`")
+    };
+    Some(Need::new(NeedKind::Task, reason).of(Some(agent)))
 }

@@ -30,7 +30,7 @@ pub struct Item {
 }
 
 pub fn inbox(project: &Project, agents: &[Agent], rows: &[Row]) -> Result<Vec<Item>> {
-    let needs = attention::needs(project, agents.iter())?;
+    let needs = attention::among(project, agents)?;
     let mut items =
         needs.iter().take(SHOWN).map(|need| item(project, need, agents, rows)).collect::<Result<Vec<_>>>()?;
     let failures = rows.iter().filter(|row| row.stage == Stage::Failed).map(|row| Item {

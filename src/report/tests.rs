@@ -1,10 +1,11 @@
 use super::status::{self, Extent, Unlisted};
 use super::testing::Swarm;
-use super::{board, chart, digest, inspect};
-use crate::model::ids::TaskId;
+use super::{attention, board, chart, digest, inspect};
+use crate::model::ids::{Branch, TaskId};
 use crate::model::landing::{Landing, Request, Tier};
 use crate::model::task::{NewTask, TaskState};
 use crate::model::time::Moment;
+use crate::model::turn::SharedCause;
 use crate::ui::act;
 
 #[test]
@@ -48,6 +49,25 @@ fn a_status_that_is_cut_short_counts_the_ready_work_that_it_leaves_out() {
     }
     let status = status::within(&swarm.project(), Extent::Foremost { open: 1, ended: 0 }).unwrap();
     assert_eq!(status.unlisted, Unlisted { unfinished: 0, ready_to_land: 2, finished: 1 });
+}
+
+#[test]
+fn tasks_that_one_cause_holds_up_are_one_need() {
+    let swarm = Swarm::new();
+    let red = |target| Some(SharedCause::RedBase { target: Branch::new(target) });
+    let day = || Some(SharedCause::DayBudget);
+    for (number, cause) in [red("trunk"), red("next"), day(), None, None, red("trunk"), day()].into_iter().enumerate() {
+        let task = swarm.agent(&format!("a{number}"), TaskState::NeedsYou);
+        swarm.store().write(|tx| tx.update(task, |agent| agent.progress.held_up_by = cause)).unwrap();
+    }
+    let groups = || -> Vec<Vec<i64>> {
+        let needs = attention::all(&swarm.project()).unwrap();
+        needs.iter().map(|need| need.task.iter().chain(&need.also).map(|task| task.0).collect()).collect()
+    };
+    assert_eq!(groups(), [vec![1, 6], vec![2], vec![3, 7], vec![4], vec![5]]);
+
+    swarm.store().write(|tx| tx.update(TaskId(7), |agent| agent.halt(TaskState::NeedsYou, "something else"))).unwrap();
+    assert_eq!(groups()[2..], [[3], [4], [5], [7]]);
 }
 
 #[test]

@@ -65,7 +65,7 @@ pub fn timeline(store: &Store) -> Result<Timeline> {
                 Some(Outcome::Checked(report)) if report.result.is_ok() => TurnResult::Passed,
                 Some(Outcome::Checked(_)) => TurnResult::Refused,
                 Some(Outcome::Rested | Outcome::Interrupted) => TurnResult::Paused,
-                Some(Outcome::Rejected { .. } | Outcome::Blocked { .. }) => TurnResult::Refused,
+                Some(Outcome::Rejected { .. } | Outcome::Blocked(_)) => TurnResult::Refused,
                 Some(_) => TurnResult::Failed,
             };
             let bar = Bar { start: turn.started_at, end: turn.ended_at.unwrap_or(now), result };

@@ -52,7 +52,7 @@ impl<'a> NodeOrders<'a> {
         } else if agent.writes {
             orders.access = Access::Write;
         }
-        orders.complexity = agent.complexity.map(Into::into);
+        orders.complexity = agent.complexity;
         let of_run = if agent.runtime.is_some() { Route::default() } else { self.terms.route.clone() };
         orders.asked = Route {
             runtime: agent.runtime.as_ref().map(RuntimeName::new).or(of_run.runtime),

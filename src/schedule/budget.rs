@@ -1,6 +1,7 @@
 //! Whether an agent may go on spending.
 
 use crate::model::ids::TaskId;
+use crate::model::turn::{Blockage, SharedCause};
 use crate::model::usage::{Dollars, Spent};
 
 /// A task whose budget pays for the agent: its own, or one above it.
@@ -21,28 +22,29 @@ pub struct Day {
 }
 
 /// The dollars that are left under the tightest cap, or what to tell the user if none are.
-pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, String> {
+pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, Blockage> {
     let money = |usd: f64| Dollars(Some(usd));
     let mut left = day.cap_usd.map_or(f64::INFINITY, |cap| cap - day.spent_usd);
     if left <= 0.0 {
         let (spent, cap) = (money(day.spent_usd), Dollars(day.cap_usd));
-        return Err(format!(
-            "today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow"
-        ));
+        let why = format!("today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow");
+        return Err(Blockage { why, shared: Some(SharedCause::DayBudget) });
     }
     for Payer { task, spent, cap_usd, has_own_cap, cap_tokens } in payers {
         if spent.usd >= *cap_usd {
             let (spent, cap) = (money(spent.usd), money(*cap_usd));
             let by_config = if *has_own_cap { "" } else { " or with `budget.task_usd`" };
-            return Err(format!(
+            let why = format!(
                 "the budget of {task} is used up ({spent} of {cap}); raise it with `sw resume {task} --budget USD`{by_config}"
-            ));
+            );
+            return Err(why.into());
         }
         if spent.unpriced_tokens >= *cap_tokens {
             let tokens = spent.unpriced_tokens;
-            return Err(format!(
+            let why = format!(
                 "the budget of {task} is used up ({tokens} tokens of unknown price); raise `budget.task_tokens`"
-            ));
+            );
+            return Err(why.into());
         }
         left = left.min(cap_usd - spent.usd);
     }

@@ -9,7 +9,7 @@ use crate::model::role::Access;
 use crate::model::task::TaskState;
 use crate::model::text::count;
 use crate::model::time::Moment;
-use crate::model::turn::{Interrupt, Outcome, Pause};
+use crate::model::turn::{Blockage, Interrupt, Outcome, Pause};
 
 pub(super) fn finished_turn(
     entry: &mut Entry,
@@ -72,10 +72,11 @@ pub(super) fn finished_turn(
             plan.actions.push(Action::Pause(pause));
         }
         Outcome::Failed { why } => agent.halt(TaskState::Failed, why),
-        Outcome::Blocked { why } => agent.halt(
-            TaskState::NeedsYou,
-            format!("{why}; then `sw sling {}` goes on, or `sw resume` for all", agent.task),
-        ),
+        Outcome::Blocked(Blockage { why, shared }) => {
+            let reason = format!("{why}; then `sw sling {}` goes on, or `sw resume` for all", agent.task);
+            agent.halt(TaskState::NeedsYou, reason);
+            agent.progress.held_up_by = shared;
+        }
     }
 }
 

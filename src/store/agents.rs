@@ -1,5 +1,7 @@
 //! The rows of `tasks` that have been slung.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use rusqlite::{Row, params};
 
@@ -93,6 +95,16 @@ impl Store {
              SELECT id FROM line UNION ALL SELECT id FROM tasks WHERE agent IS NULL AND id IN (SELECT parent FROM line)"
         );
         self.values(&sql, [])
+    }
+
+    /// For each live agent that waits for open tasks which have no agent, the first of those.
+    pub fn unslung_dependencies(&self) -> Result<HashMap<TaskId, TaskId>> {
+        let sql = format!(
+            "SELECT task, min(after) FROM edges CROSS JOIN tasks ON id = after
+             WHERE task IN (SELECT id FROM tasks WHERE live AND live = {OUT_OF_LINE})
+                 AND agent IS NULL AND state = 'pending' GROUP BY task"
+        );
+        Ok(self.rows(&sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 
     pub fn children(&self, parent: TaskId) -> Result<Vec<Agent>> {

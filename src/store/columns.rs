@@ -48,3 +48,17 @@ columns!(
     => |record| serde_json::to_string(record).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?,
        |value| serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)
 );
+
+#[cfg(test)]
+mod tests {
+    use crate::model::config::Complexity;
+    use crate::model::turn::Outcome;
+
+    #[test]
+    fn earlier_forms_of_stored_json_still_read() {
+        let levels: [Complexity; 4] = serde_json::from_str(r#"["low", "medium", "high", "2"]"#).unwrap();
+        assert_eq!(levels.map(String::from), ["1", "2", "3", "2"]);
+        let blocked: Outcome = serde_json::from_str(r#"{"kind": "blocked", "why": "no room"}"#).unwrap();
+        assert_eq!(blocked, Outcome::Blocked("no room".to_owned().into()));
+    }
+}

@@ -48,7 +48,7 @@ fn is_blocked(store: &Store, agent: &Agent) -> Result<bool> {
         return Ok(false);
     }
     let last = store.turns_of(agent.task)?.pop();
-    Ok(last.is_some_and(|turn| matches!(turn.outcome, Some(Outcome::Blocked { .. }))))
+    Ok(last.is_some_and(|turn| matches!(turn.outcome, Some(Outcome::Blocked(_)))))
 }
 
 fn is_within(store: &Store, task: TaskId, roots: &[TaskId]) -> Result<bool> {

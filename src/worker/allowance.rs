@@ -5,11 +5,12 @@ use anyhow::Result;
 use super::runner::TurnContext;
 use crate::model::role::Access;
 use crate::model::time::Moment;
+use crate::model::turn::Blockage;
 use crate::runtime::credentials;
 use crate::schedule::budget::{self, Day, Payer};
 
 /// The dollars that the agent may still spend, or why it may spend none.
-pub fn remaining(context: &TurnContext) -> Result<Result<f64, String>> {
+pub fn remaining(context: &TurnContext) -> Result<Result<f64, Blockage>> {
     let (store, settings) = (&context.project.store, &context.config.budget);
     let mut payers = Vec::new();
     let mut next = Some(context.agent()?);

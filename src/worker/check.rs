@@ -9,7 +9,7 @@ use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
 use crate::model::ids::CommitId;
 use crate::model::text::list;
-use crate::model::turn::Outcome;
+use crate::model::turn::{Blockage, Outcome, SharedCause};
 use crate::sys::environment;
 use crate::sys::git::{NO_HOOKS, SIGNING_PATIENCE};
 use crate::sys::process::Exit;
@@ -251,9 +251,10 @@ fn gate(context: &TurnContext, agent: &Agent, base: &CommitId) -> Result<Option<
                 ),
             }));
         }
-        return Ok(Some(Outcome::Blocked {
+        return Ok(Some(Outcome::Blocked(Blockage {
             why: format!("the base is already red, without this task's changes: {at_base}\nmend {target} or the gate"),
-        }));
+            shared: Some(SharedCause::RedBase { target: target.clone() }),
+        })));
     }
     Ok(Some(Outcome::Rejected { feedback: red.to_string() }))
 }

@@ -12,7 +12,7 @@ use crate::model::agent::Session;
 use crate::model::event::EventKind;
 use crate::model::text::{head, one_line};
 use crate::model::time::Moment;
-use crate::model::turn::Outcome;
+use crate::model::turn::{Blockage, Outcome};
 use crate::model::usage::Usage;
 use crate::project::transcript;
 use crate::runtime::{Ending, Memory, Signal};
@@ -32,7 +32,7 @@ pub struct Record<'a> {
     /// The model has answered in this turn, so its prompt is part of the conversation.
     has_answered: bool,
     has_spent: bool,
-    over_budget: Option<String>,
+    over_budget: Option<Blockage>,
 }
 
 impl<'a> Record<'a> {
@@ -102,7 +102,7 @@ impl<'a> Record<'a> {
 
     /// For a turn that goes on. One that has had its last word costs nothing more, and is not cut off.
     pub fn cut_off(&mut self) -> Option<Close> {
-        self.over_budget.take().map(|why| Err(Outcome::Blocked { why }))
+        self.over_budget.take().map(|blockage| Err(Outcome::Blocked(blockage)))
     }
 
     /// Records that the agent's process is over.

@@ -15,7 +15,7 @@ use crate::model::ids::TurnId;
 use crate::model::role::{Access, Role};
 use crate::model::text::{one_line, tail};
 use crate::model::time::Moment;
-use crate::model::turn::{Outcome, Turn};
+use crate::model::turn::{Blockage, Outcome, Turn};
 use crate::project::{Project, config};
 use crate::runtime::{Ending, Runtime};
 use crate::sys::latch::Latch;
@@ -87,7 +87,7 @@ fn outcome_of_error(error: &anyhow::Error, latch: &Latch) -> Outcome {
     } else if process::was_killed(error) {
         Outcome::Died { why }
     } else {
-        Outcome::Blocked { why }
+        Outcome::Blocked(why.into())
     }
 }
 
@@ -97,12 +97,14 @@ fn minding_the_disk(project: &Project, outcome: Outcome) -> Outcome {
         (
             Outcome::Died { why }
             | Outcome::Failed { why }
-            | Outcome::Blocked { why }
+            | Outcome::Blocked(Blockage { why, .. })
             | Outcome::Rejected { feedback: why },
             Some(folder),
-        ) => Outcome::Blocked {
-            why: format!("the disk that holds {} is full ({}); free some space", folder.display(), one_line(why, 200)),
-        },
+        ) => {
+            let why =
+                format!("the disk that holds {} is full ({}); free some space", folder.display(), one_line(why, 200));
+            Outcome::Blocked(why.into())
+        }
         _ => outcome,
     }
 }
@@ -130,7 +132,7 @@ fn take_turn(project: &Project, turn: &Turn, latch: &Latch) -> Result<Outcome> {
     }
     let budget_usd = match allowance::remaining(&context)? {
         Ok(usd) => usd,
-        Err(why) => return Ok(Outcome::Blocked { why }),
+        Err(blockage) => return Ok(Outcome::Blocked(blockage)),
     };
     let news = node::prepare(&context, &agent)?;
     let budget_usd = node::budget(&context, budget_usd)?;
@@ -159,8 +161,8 @@ fn conclude(context: &TurnContext, ending: Ending) -> Result<Outcome> {
         }
         Ending::Unauthorized(why) => Outcome::Unavailable { why: redacted(why), until: None },
         Ending::OverBudget => {
-            let why = allowance::remaining(context)?.err();
-            Outcome::Blocked { why: why.unwrap_or_else(|| "the budget is used up; raise `budget.task_usd`".to_owned()) }
+            let unexplained = || "the budget is used up; raise `budget.task_usd`".to_owned().into();
+            Outcome::Blocked(allowance::remaining(context)?.err().unwrap_or_else(unexplained))
         }
         Ending::SessionGone => Outcome::SessionGone,
     })

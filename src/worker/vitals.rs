@@ -130,7 +130,7 @@ impl<'a> Vitals<'a> {
                 self.last_line,
                 self.context.worktree.path.display()
             );
-            return Ok(Some(Outcome::Blocked { why }));
+            return Ok(Some(Outcome::Blocked(why.into())));
         }
         match remedy {
             Some(Remedy::Nudge) => self.apply(Advice::Nudge, "watchdog", why, NUDGE),
@@ -172,12 +172,11 @@ impl<'a> Vitals<'a> {
                 None
             }
             Advice::Restart => Some(Outcome::Stalled { why }),
-            Advice::Escalate => Some(Outcome::Blocked {
-                why: format!(
-                    "{why}, and triage says that it needs a person; read `sw log --task {}`",
-                    context.turn.task
-                ),
-            }),
+            Advice::Escalate => {
+                let task = context.turn.task;
+                let why = format!("{why}, and triage says that it needs a person; read `sw log --task {task}`");
+                Some(Outcome::Blocked(why.into()))
+            }
         })
     }
 }

@@ -11,9 +11,10 @@ use super::tokens::{self, Token};
 use super::tree::Value;
 use crate::graph::words::{choose_from, quoted};
 use crate::graph::{Capability, pattern};
+use crate::model::config::Complexity;
 use crate::model::graph::{
-    Agent, Check, Complexity, Expand, Feedback, Landing, Lane, Node, NodeId, NodeType, Part, Pattern, PermissionMode,
-    Place, Placeholder, Retry, Step, Template, Verify, Via,
+    Agent, Check, Expand, Feedback, Landing, Lane, Node, NodeId, NodeType, Part, Pattern, PermissionMode, Place,
+    Placeholder, Retry, Step, Template, Verify, Via,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(20);

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 pub use self::template::{Part, Placeholder, Template};
+use super::config::Complexity;
 
 /// One segment as written in a file, or several joined by `/` for a node made by a fragment or an expansion.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -193,14 +194,6 @@ pub struct Agent {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Patch {
     pub title: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::FromRepr)]
-#[serde(rename_all = "snake_case")]
-pub enum Complexity {
-    Low = 1,
-    Medium = 2,
-    High = 3,
 }
 
 /// Where a node works.

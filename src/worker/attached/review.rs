@@ -92,7 +92,7 @@ impl Attendance<'_> {
             question_on(screen),
             agent.name
         );
-        Err(Outcome::Blocked { why })
+        Err(Outcome::Blocked(why.into()))
     }
 
     fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {
@@ -142,8 +142,8 @@ impl Attendance<'_> {
         if !project.store.has_waking_mail(&agent.name)? {
             return Ok(None);
         }
-        if let Err(why) = allowance::remaining(self.context)? {
-            return Ok(Some(Err(Outcome::Blocked { why })));
+        if let Err(blockage) = allowance::remaining(self.context)? {
+            return Ok(Some(Err(Outcome::Blocked(blockage))));
         }
         match self.waker.wake(self.context, &*self.observer, &self.pane.id)? {
             // The mail is unread for a moment longer, and must not wake it twice.

@@ -11,7 +11,8 @@ use super::substitute::Weight;
 use super::tree::{Kind, Value};
 use crate::graph::edges::Edges;
 use crate::graph::words::{choose_from, is_segment, quoted};
-use crate::model::graph::{Agent, Complexity, Graph, Landing, Lane, Node, NodeId, OnFail, Patch, Place, Step};
+use crate::model::config::Complexity;
+use crate::model::graph::{Agent, Graph, Landing, Lane, Node, NodeId, OnFail, Patch, Place, Step};
 
 const RESOURCE_KINDS: [&str; 6] = [
     "existing-implementation",

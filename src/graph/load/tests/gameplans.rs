@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use crate::graph::testing::{assert_error, errors, graph, loaded, node, prompt, shape};
-use crate::model::graph::{Complexity, OnFail};
+use crate::model::config::Complexity;
+use crate::model::graph::OnFail;
 
 fn plan() -> Value {
     json!({
