@@ -147,14 +147,11 @@ impl Coordinator {
     fn is_finished(&self) -> Result<bool> {
         let store = &self.project.store;
         store.read(|| {
-            let queue_is_still = !store.queue_is_moving()?;
             let snapshot = step::snapshot(&self.project)?;
-            let all_ended = snapshot.entries.iter().all(|entry| !entry.agent.state.is_open());
-            let is_at_rest = crate::schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
-            Ok(queue_is_still
+            Ok(!store.queue_is_moving()?
                 && snapshot.landing.is_empty()
-                && all_ended
-                && is_at_rest
+                && snapshot.entries.iter().all(|entry| !entry.agent.state.is_open())
+                && step::is_at_rest(&snapshot)
                 && store.slots_in(SlotState::Returned)?.is_empty())
         })
     }

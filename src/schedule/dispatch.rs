@@ -82,6 +82,10 @@ pub(super) fn start_ready(state: &mut Snapshot, now: Moment, plan: &mut Plan) {
             admission.record_start(agent);
             plan.actions.push(Action::StartTurn { task: agent.task, engine });
         }
+        // The rest of the line may be older than the candidates that are left, and the next step sees it.
+        if state.line_cut_after == Some(agent.task) && !agent.progress.in_line {
+            break;
+        }
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Snapshot {
     /// The agents that are open or unsettled, in the order of their tasks. It has only the first few of those that
     /// are in line for a free slot, and of a run's dormant nodes that are ready.
     pub entries: Vec<Entry>,
+    /// The last task in line that has an entry, if more may stand behind it.
+    pub line_cut_after: Option<TaskId>,
     /// For each run that has an entry.
     pub runs: HashMap<RunId, Allowance>,
     pub pauses: Vec<Pause>,

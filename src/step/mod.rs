@@ -7,6 +7,8 @@ mod stack;
 
 #[cfg(test)]
 mod run_simulation;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -75,13 +77,15 @@ pub fn advance(project: &Project, dispatch: Dispatch, mut start: impl FnMut(Turn
         drop(alone);
         effects.turns.into_iter().zip(locks).for_each(|(turn, lock)| start(turn, lock));
         effects.interrupted.iter().for_each(|turn| _ = Latch::set_at(&project.turn_latch(turn.id)));
-        effects.failures.into_iter().try_for_each(|task| notify::failure(&store.agent(task)?))?;
+        for task in effects.failures {
+            notify::failure(&store.agent(task)?);
+        }
     }
 }
 
 /// The store redacts a reason, so one that differs from the stored one only by a secret is no change. Otherwise it
 /// would be decided again for ever.
-fn decide(seen: &Snapshot, dispatch: Dispatch) -> Plan {
+pub fn decide(seen: &Snapshot, dispatch: Dispatch) -> Plan {
     let mut plan = schedule::decide(seen, Moment::now(), dispatch);
     plan.changed.retain_mut(|agent| {
         let Some(Cow::Owned(reason)) = agent.reason.as_deref().map(redact) else { return true };
@@ -89,6 +93,19 @@ fn decide(seen: &Snapshot, dispatch: Dispatch) -> Plan {
         !seen.entries.iter().any(|entry| entry.agent == *agent)
     });
     plan
+}
+
+/// Whether the coordinator has nothing to decide. It may know other secrets than this process does, and so have
+/// redacted a question differently in the reason of the task that asks it.
+pub fn is_at_rest(seen: &Snapshot) -> bool {
+    let mut plan = decide(seen, Dispatch::Allowed);
+    plan.changed.retain(|agent| {
+        let is_reworded = |Entry { agent: before, .. }: &Entry| {
+            before.task == agent.task && *before == Agent { reason: before.reason.clone(), ..agent.clone() }
+        };
+        !(agent.state == TaskState::NeedsYou && seen.entries.iter().any(is_reworded))
+    });
+    plan.is_empty()
 }
 
 /// Judges what has ended and starts nothing, for a command that must leave the books right with no coordinator.
@@ -104,11 +121,21 @@ pub fn snapshot(project: &Project) -> Result<Snapshot> {
     Ok(snapshot)
 }
 
+/// What a step sees of the live agents.
+struct View {
+    agents: Vec<Agent>,
+    line_cut_after: Option<TaskId>,
+    runs: HashMap<RunId, Allowance>,
+}
+
 /// The live agents, but only the first in line for a free slot and the first nodes of each run that are ready.
-fn agents_in_view(store: &Store, questions: &[Question]) -> Result<(Vec<Agent>, HashMap<RunId, Allowance>)> {
+fn view(store: &Store, questions: &[Question]) -> Result<View> {
     let mut agents = store.agents_out_of_line()?;
     // If a pause takes the whole line out, one window after another, the windows grow.
-    agents.extend(store.first_in_line(WINDOW.max(agents.iter().filter(|agent| agent.wants_turn()).count()))?);
+    let window = WINDOW.max(agents.iter().filter(|agent| agent.wants_turn()).count());
+    let line = store.first_in_line(window)?;
+    let line_cut_after = line.get(window - 1).map(|agent| agent.task);
+    agents.extend(line);
     // Whoever has been asked something will answer, however far back in the line.
     for question in questions {
         agents.extend(store.agent_named(&question.to)?.filter(Agent::is_in_line));
@@ -120,13 +147,14 @@ fn agents_in_view(store: &Store, questions: &[Question]) -> Result<(Vec<Agent>, 
     agents.sort_by_key(|agent| agent.task);
     agents.dedup_by_key(|agent| agent.task);
     let runs: HashSet<RunId> = agents.iter().filter_map(|agent| Some(agent.node.as_ref()?.run)).collect();
-    Ok((agents, runs.into_iter().map(|run| Ok((run, store.allowance(run)?))).collect::<Result<_>>()?))
+    let runs = runs.into_iter().map(|run| Ok((run, store.allowance(run)?))).collect::<Result<_>>()?;
+    Ok(View { agents, line_cut_after, runs })
 }
 
 fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snapshot> {
     store.read(|| {
         let questions = store.open_questions()?;
-        let (agents, runs) = agents_in_view(store, &questions)?;
+        let View { agents, line_cut_after, runs } = view(store, &questions)?;
         let mut turns: HashMap<TaskId, Turn> = store.open_turns()?.into_iter().map(|turn| (turn.task, turn)).collect();
         let mut limits: HashMap<Checkout, Limits> = HashMap::new();
         let mut entries = Vec::new();
@@ -163,6 +191,7 @@ fn gather(store: &Store, limits_of: impl Fn(&Checkout) -> Limits) -> Result<Snap
         let moving = store.queue()?.into_iter().filter(|landing| landing.state.is_moving());
         Ok(Snapshot {
             entries,
+            line_cut_after,
             runs,
             workers_elsewhere: 0,
             pauses: store.pauses()?,
@@ -226,8 +255,7 @@ pub fn commit(tx: &Tx, state_dir: &Path, plan: Plan) -> Result<Effects> {
 /// The tasks that can still get somewhere, or `None` while the coordinator has decisions to make.
 pub fn moving_tasks(project: &Project) -> Result<Option<HashSet<TaskId>>> {
     let snapshot = snapshot(project)?;
-    let is_at_rest = schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty();
-    is_at_rest.then(|| Ok(outlook::moving_tasks(&snapshot, project.store.tasks_in_line()?))).transpose()
+    is_at_rest(&snapshot).then(|| Ok(outlook::moving_tasks(&snapshot, project.store.tasks_in_line()?))).transpose()
 }
 
 /// Has the task's finished work pushed, to its pull request or a new one.

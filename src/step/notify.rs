@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
-
 use crate::model::agent::Agent;
 use crate::model::config::Config;
 use crate::model::ids::TaskId;
@@ -25,10 +23,9 @@ pub fn person(config: &Config, dir: &std::path::Path, task: Option<TaskId>, mess
     std::thread::spawn(|| command.run().map_err(|error| tracing::warn!("notify: {error:#}")).is_ok());
 }
 
-pub fn failure(agent: &Agent) -> Result<()> {
+pub fn failure(agent: &Agent) {
     if let Ok(config) = config::load(&agent.orders.checkout) {
         let message = format!("{} failed: {}", agent.name, agent.reason.as_deref().unwrap_or_default());
         person(&config, &agent.orders.checkout.path, Some(agent.task), &message);
     }
-    Ok(())
 }

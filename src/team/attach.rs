@@ -13,7 +13,6 @@ use crate::model::task::TaskState;
 use crate::model::time::Moment;
 use crate::model::turn::{Interrupt, Turn};
 use crate::project::{Project, caller, config};
-use crate::schedule::{self, Dispatch};
 use crate::store::{Bell, Tx};
 use crate::sys::git::Git;
 use crate::sys::tmux;
@@ -138,11 +137,8 @@ fn require_prospect(project: &Project, task: TaskId) -> Result<Option<TmuxSessio
     let entry = snapshot.entries.iter().find(|entry| entry.agent.task == task);
     let agent = entry.map_or_else(|| project.store.agent(task), |entry| Ok(entry.agent.clone()))?;
     let has_turn = entry.is_some_and(|entry| entry.turn.is_some());
-    let is_next = || {
-        agent.progress.not_before.is_some()
-            || snapshot.tidying.contains(&task)
-            || !schedule::decide(&snapshot, Moment::now(), Dispatch::Allowed).is_empty()
-    };
+    let is_next =
+        || agent.progress.not_before.is_some() || snapshot.tidying.contains(&task) || !step::is_at_rest(&snapshot);
     let wants_tmux = agent.progress.attached || agent.progress.base.is_none();
     if wants_tmux && (has_turn || (agent.wants_turn() && is_next())) {
         return Ok(

@@ -7,10 +7,9 @@
 use anyhow::Result;
 
 use crate::model::run::Kind;
-use crate::model::time::Moment;
 use crate::model::turn::{Outcome, Turn};
 use crate::project::Project;
-use crate::schedule::{self, Action, Dispatch, Plan, Sequel};
+use crate::schedule::{Action, Dispatch, Plan, Sequel};
 use crate::step;
 use crate::store::Setting;
 use crate::sys::files;
@@ -30,7 +29,7 @@ pub fn hand_on(project: &Project, turn: &Turn, outcome: &Outcome) -> Result<Opti
         }
         // A node that waited for this one is seen only by the step after the one that judges it.
         let next = loop {
-            let plan = schedule::decide(&step::snapshot(project)?, Moment::now(), Dispatch::Allowed);
+            let plan = step::decide(&step::snapshot(project)?, Dispatch::Allowed);
             if plan.is_empty() || !starts_at_most_one_command(&plan) {
                 return Ok(None);
             }

@@ -201,3 +201,19 @@ fn a_key_in_a_question_stays_in_the_mail_and_holds_nothing_up() {
         assert!(!kept.concat().contains("Zq7x"), "{kept:?}");
     }
 }
+
+#[test]
+fn a_wait_ends_however_a_question_is_redacted() {
+    let mut world = World::new();
+    world.set("DEPLOY_TOKEN", "only-the-swarm-knows-1");
+    world.sling("ada", "sw mail ask --body \"Is $DEPLOY_TOKEN right?\"", &[]);
+    // This one looks like a key only once it is on one line.
+    world.sling("bob", "sw mail ask --subject Key --body \"$(printf 'Bearer\\nA1B2C3D4E5F6G7')\"", &[]);
+    world.wait(3);
+    world.expect("ada", "needs_you", "Is [redacted] right?");
+    world.expect("bob", "needs_you", "Bearer [redacted]");
+    world.unset("DEPLOY_TOKEN").wait(3);
+
+    let graph = "nodes: [{id: a, type: command, run: 'true'}, {id: b, type: command, run: 'true', depends_on: [a]}]";
+    world.write("../graph.yaml", graph).sw(["run", "../graph.yaml"]).ok();
+}
