@@ -95,7 +95,7 @@ impl Narrator {
         self.last_message = messages.last().map(|message| message.id).or(self.last_message);
         let mut lines: Vec<(Moment, &str, String)> = Vec::new();
         for event in events.iter().filter(|event| is_worth_telling(event)) {
-            lines.push((event.at, event.agent.as_ref().map_or("sw", |agent| agent.as_str()), event.text.clone()));
+            lines.push((event.at, event.who(), event.text.clone()));
         }
         for message in &messages {
             let letter = &message.letter;

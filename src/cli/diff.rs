@@ -23,7 +23,7 @@ pub struct Diff {
 pub fn diff(global: &Global, args: &Diff) -> Result<()> {
     let project = global.project()?;
     let agent = project.store.find_agent(&args.of.task)?;
-    let patch = diff::diff(&project, &agent, if args.stat { &["--stat"] } else { &[] })?;
+    let patch = diff::diff(&project, &agent, args.stat)?;
     let text = || String::from_utf8_lossy(&patch);
     if global.json {
         output::json(&json!({ "task": agent.task, "diff": text() }))

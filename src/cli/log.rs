@@ -65,8 +65,7 @@ impl Feed {
 }
 
 fn describe(page: &mut Page, event: &Event) {
-    let who = event.agent.as_ref().map_or("sw", |agent| agent.as_str());
-    let text = event.text.replace('\n', "\n    ");
+    let (who, text) = (event.who(), event.text.replace('\n', "\n    "));
     page.line(format!("{}  {who:<14} {:<11} {text}", event.at, event.kind.to_string()));
 }
 

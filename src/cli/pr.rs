@@ -5,9 +5,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::{Global, input};
-use crate::control;
 use crate::forge::{adopt, requests};
-use crate::sling::Wishes;
+use crate::sling::{self, Wishes};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -69,7 +68,7 @@ pub fn run(global: &Global, command: Command) -> Result<()> {
             let route = engine.route();
             let wishes = Wishes { name: name.map(|name| name.parse()).transpose()?, route, land, ..Wishes::default() };
             let slung = adopt::adopt(&mut project, number, wishes)?;
-            control::ensure_running(&project)?;
+            sling::set_going(&project, slung.task)?;
             global.say(&slung, format!("{}: {} looks after #{number}", slung.task, slung.agent))
         }
         Command::Retry { task } => {

@@ -11,10 +11,8 @@ use serde_json::json;
 use super::Global;
 use super::input::{self, Engine};
 use super::output::{self, Page, state_cell};
-use crate::control;
 use crate::graph::load::Loaded;
 use crate::model::event::EventKind;
-use crate::model::failure::{describe, failure};
 use crate::model::graph::Via;
 use crate::model::run::{Kind, RunId};
 use crate::model::task::TaskState;
@@ -23,6 +21,7 @@ use crate::model::usage::Dollars;
 use crate::project::Project;
 use crate::run::start::{self, Options, Started};
 use crate::run::view::{self, NodeStatus, RunStatus};
+use crate::sling;
 use crate::store::{EventFilter, Store};
 use crate::team::wait::{self, Verdict};
 
@@ -118,10 +117,7 @@ fn begin_loaded(project: &mut Project, loaded: Loaded, options: Options) -> Resu
 
 pub fn set_going(project: &Project, started: Started) -> Result<Started> {
     started.notes.iter().for_each(|note| output::note(note));
-    control::ensure_running(project).map_err(|error| {
-        failure(format!("{} is stored, but {}", started.run, describe(&error)), "`sw coordinator start` starts it")
-    })?;
-    Ok(started)
+    sling::set_going(project, started.run).map(|()| started)
 }
 
 /// Where each node's changes of state are shown as they happen.

@@ -8,9 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Global, input, output, workflow};
-use crate::control;
 use crate::model::config::Complexity;
-use crate::model::failure::{describe, failure};
+use crate::model::failure::failure;
 use crate::model::graph::Via;
 use crate::model::ids::{Branch, Capability};
 use crate::model::scope::Scope;
@@ -133,12 +132,9 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
     if begun.is_empty() {
         return outcome.and_then(|()| global.say(&json!({ "tasks": [] }), "Nothing is ready."));
     }
-    let started = control::ensure_running(&project);
+    let started = sling::set_going(&project, "the task");
     report(global, &begun, workflow.as_deref().unwrap_or_default(), args.from.is_some() || args.ready)?;
-    started.map_err(|error| {
-        failure(format!("the task is stored, but {}", describe(&error)), "`sw coordinator start` starts it")
-    })?;
-    outcome
+    started.and(outcome)
 }
 
 /// `begun` keeps what was slung before any error. A workflow that `is_named` on the command line is never done without.

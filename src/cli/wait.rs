@@ -34,20 +34,13 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     // A worker that blocked here would hold the slot that its children need.
     let is_headless = caller::is_headless();
     let limit = if is_headless { Some(Duration::ZERO) } else { args.timeout };
-    let mut named = Vec::new();
-    for reference in &args.tasks {
-        match store.find_run(reference)? {
-            Some(id) if args.tasks.len() == 1 => {
-                let progress = if std::io::stdout().is_terminal() { Progress::of(global) } else { Progress::Hidden };
-                return conclude(global, &project, id, follow(&project, id, limit, progress)?);
-            }
-            Some(id) => named.extend(store.nodes(id)?.iter().map(|node| node.task)),
-            None => named.push(store.find_task(reference)?.id),
-        }
+    if let [only] = args.tasks.as_slice()
+        && let Some(id) = store.find_run(only)?
+    {
+        let progress = if std::io::stdout().is_terminal() { Progress::of(global) } else { Progress::Hidden };
+        return conclude(global, &project, id, follow(&project, id, limit, progress)?);
     }
-    if let Some(caller) = caller::agent(store)?.filter(|_| named.is_empty()) {
-        named = store.children(caller.task)?.iter().map(|child| child.task).collect();
-    }
+    let named = wait::tasks_meant(store, &args.tasks)?;
     let mut feed = (std::io::stdout().is_terminal() && !global.json).then(|| log::Feed::from_now(store)).transpose()?;
     let show_progress = || {
         feed.as_mut().map_or(Ok(()), |feed| {
@@ -56,8 +49,8 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
     };
     let waited = wait::wait(&project, &named, limit, show_progress)?;
 
-    let mut needs = attention::all(&project)?;
-    needs.retain(|_| waited.verdict != Verdict::Succeeded);
+    let shows_needs = !global.json && waited.verdict != Verdict::Succeeded;
+    let needs = if shows_needs { attention::all(&project)? } else { Vec::new() };
     let steps: HashSet<_> =
         if named.is_empty() && !global.json { store.passed_steps()?.into_iter().collect() } else { HashSet::new() };
     global.print(&waited, |page| {

@@ -64,14 +64,7 @@ pub fn trouble_to_monitor(project: &Project) -> Result<()> {
     if !config::load(&orders.checkout).is_ok_and(|config| config.watchdog.monitor) {
         return Ok(());
     }
-    let lines = troubles.iter().map(|event| {
-        format!(
-            "{} {}: {}\n",
-            event.at,
-            event.agent.as_ref().map_or("sw", AgentName::as_str),
-            one_line(&event.text, 300)
-        )
-    });
+    let lines = troubles.iter().map(|event| format!("{} {}: {}\n", event.at, event.who(), one_line(&event.text, 300)));
     let digest =
         mail::send::notice(MessageType::Escalation, "Several things have gone wrong", lines.collect::<String>());
     let monitor = resident::prepare(project, &AgentName::monitor(), Some(orders), false);

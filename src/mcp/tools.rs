@@ -9,7 +9,6 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::control;
 use crate::mail::send::{self, Sent};
 use crate::mail::{self, deliver};
 use crate::model::config::Route;
@@ -17,16 +16,17 @@ use crate::model::failure::{failure, unknown};
 use crate::model::ids::{Branch, Capability, MessageId, RuntimeName};
 use crate::model::message::Letter;
 use crate::model::scope::Scope;
-use crate::model::task::TaskState;
 use crate::project::{Project, caller};
 use crate::report::{attention, diff, status};
 use crate::sling::{self, Subject, Wishes, task};
-use crate::team::{approval, wait};
+use crate::team::approval;
+use crate::team::wait::{self, Waited};
 
 /// About how many bytes of mail or of a diff go into one result, since all of it lands in a model's context.
 const RESULT_LIMIT: usize = 60_000;
 /// For the same reason, a list of tasks has only this many of those that matter most.
 const TASKS_LISTED: u32 = 100;
+const FOREMOST: status::Extent = status::Extent::Foremost { open: TASKS_LISTED, ended: 20 };
 /// Clients give up on a call after a minute, unless they are told otherwise.
 const DEFAULT_WAIT_SECONDS: u32 = 50;
 
@@ -147,8 +147,7 @@ impl Arguments for Sling {
             ..Wishes::default()
         };
         let slung = sling::sling(&mut project, &[subject], wishes, by.as_ref())?;
-        control::ensure_running(&project)
-            .with_context(|| format!("{} is stored, but has not started", slung[0].task))?;
+        sling::set_going(&project, slung[0].task)?;
         reply(json!(slung[0]))
     }
 }
@@ -161,7 +160,7 @@ struct Status {}
 impl Arguments for Status {
     const ONLY_READS: bool = true;
     fn run(self, project: Project, reply: Reply) -> Result<()> {
-        reply(json!(status::within(&project, status::Extent::Foremost { open: TASKS_LISTED, ended: 20 })?))
+        reply(json!(status::within(&project, FOREMOST)?))
     }
 }
 
@@ -195,7 +194,7 @@ impl Arguments for Diff {
     const ONLY_READS: bool = true;
     fn run(self, project: Project, reply: Reply) -> Result<()> {
         let agent = project.store.find_agent(&self.task)?;
-        let patch = diff::diff(&project, &agent, if self.stat { &["--stat"] } else { &[] })?;
+        let patch = diff::diff(&project, &agent, self.stat)?;
         let shown = String::from_utf8_lossy(&patch[..patch.len().min(RESULT_LIMIT)]);
         reply(json!({ "task": agent.task, "diff": shown, "truncated": patch.len() > RESULT_LIMIT }))
     }
@@ -205,7 +204,7 @@ impl Arguments for Diff {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Wait {
-    /// All of them by default
+    /// Tasks or runs; all of them by default
     #[serde(default)]
     tasks: Vec<String>,
     /// In seconds; 50 by default
@@ -220,17 +219,13 @@ impl Arguments for Wait {
             return Err(failure("a worker does not wait", "end your turn, and the results will wake you"));
         }
         let limit = Duration::from_secs(self.timeout.unwrap_or(DEFAULT_WAIT_SECONDS).into());
-        let named = task::resolve_all(&project.store, &self.tasks)?;
-        let mut waited = wait::wait(&project, &named, Some(limit), || Ok(()))?;
-        let unlisted = waited.tasks.len().saturating_sub(TASKS_LISTED as usize);
-        if unlisted > 0 {
-            waited.tasks.sort_by_key(|task| (task.state.is_success(), task.state == TaskState::Pending));
-            waited.tasks.truncate(TASKS_LISTED as usize);
+        let named = wait::tasks_meant(&project.store, &self.tasks)?;
+        let Waited { verdict, tasks } = wait::wait(&project, &named, Some(limit), || Ok(()))?;
+        if tasks.len() <= TASKS_LISTED as usize {
+            return reply(json!({ "verdict": verdict, "tasks": tasks, "needs_you": attention::all(&project)? }));
         }
-        let mut waited = json!(waited);
-        waited["unlisted"] = json!(unlisted);
-        waited["needs_you"] = json!(attention::all(&project)?);
-        reply(waited)
+        let status::Status { tasks, unlisted, needs_you, .. } = status::within(&project, FOREMOST)?;
+        reply(json!({ "verdict": verdict, "tasks": tasks, "unlisted": unlisted, "needs_you": needs_you }))
     }
 }
 

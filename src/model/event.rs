@@ -46,3 +46,10 @@ pub struct Event {
     pub kind: EventKind,
     pub text: String,
 }
+
+impl Event {
+    /// The agent that it is about, or else sw itself.
+    pub fn who(&self) -> &str {
+        self.agent.as_ref().map_or("sw", AgentName::as_str)
+    }
+}

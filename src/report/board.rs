@@ -94,7 +94,7 @@ pub fn board(project: &Project) -> Result<Board> {
     let store = &project.store;
     store.read(|| {
         let queue = store.queue()?;
-        let (rows, agents) = rows(project, &queue)?;
+        let (rows, agents) = rows_with_agents(project, &queue)?;
         let counts = store.task_counts()?;
         let count = |wanted: fn(TaskState) -> bool| counts.iter().filter(|n| wanted(n.0)).map(|n| n.1).sum::<u32>();
         let digest = digest::digest(store)?;
@@ -117,7 +117,11 @@ pub fn board(project: &Project) -> Result<Board> {
     })
 }
 
-fn rows(project: &Project, queue: &[Landing]) -> Result<(Vec<Row>, Vec<Agent>)> {
+pub fn rows(project: &Project) -> Result<Vec<Row>> {
+    project.store.read(|| Ok(rows_with_agents(project, &project.store.queue()?)?.0))
+}
+
+fn rows_with_agents(project: &Project, queue: &[Landing]) -> Result<(Vec<Row>, Vec<Agent>)> {
     let store = &project.store;
     let landings: HashMap<_, _> = queue.iter().filter_map(|landing| Some((landing.request.task?, landing))).collect();
     let (mut rows, mut agents, mut programs) = (Vec::new(), Vec::new(), Programs::default());

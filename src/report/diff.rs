@@ -43,13 +43,12 @@ pub fn range(project: &Project, agent: &Agent) -> Result<(CommitId, CommitId)> {
     }
 }
 
-/// `options` go to `git diff`.
-pub fn diff(project: &Project, agent: &Agent, options: &[&str]) -> Result<Vec<u8>> {
+pub fn diff(project: &Project, agent: &Agent, only_stat: bool) -> Result<Vec<u8>> {
     let (base, tip) = range(project, agent)?;
     Ok(project
         .git()
         .cmd(["diff", "--no-ext-diff", "--no-color"])
-        .args(options)
+        .args(only_stat.then_some("--stat"))
         .args([base, tip])
         .arg("--")
         .run()?

@@ -55,8 +55,7 @@ pub enum TurnResult {
 pub fn timeline(store: &Store) -> Result<Timeline> {
     store.read(|| {
         let (now, mut lanes) = (Moment::now(), Vec::<Lane>::new());
-        let turns =
-            store.latest_turns(TURNS_SHOWN)?.into_iter().map(|id| store.turn(id)).collect::<Result<Vec<_>>>()?;
+        let turns = store.latest_turns(TURNS_SHOWN)?;
         let end = turns.iter().map(|turn| turn.ended_at.unwrap_or(now)).max().unwrap_or(now);
         for turn in turns.into_iter().filter(|turn| turn.ended_at.unwrap_or(now) > end - LENGTH_SHOWN) {
             let result = match &turn.outcome {

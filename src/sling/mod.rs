@@ -7,6 +7,8 @@ mod orders;
 pub mod resident;
 pub mod task;
 
+use std::fmt::Display;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -14,9 +16,10 @@ pub use self::name::require_free_name;
 use self::name::take_name;
 pub use self::orders::prepare;
 use self::task::require_no_cycle;
+use crate::control;
 use crate::model::agent::{Agent, Orders};
 use crate::model::config::{Checkout, Complexity, Route};
-use crate::model::failure::failure;
+use crate::model::failure::{describe, failure};
 use crate::model::ids::{AgentName, Branch, Capability, LandingId, TaskId};
 use crate::model::scope::Scope;
 use crate::model::task::{NewTask, TaskState};
@@ -110,6 +113,13 @@ pub fn sling(project: &mut Project, subjects: &[Subject], wishes: Wishes, by: Op
     let prepared = prepare(project, wishes)?;
     project.create()?;
     project.store.write(|tx| subjects.iter().map(|subject| prepared.commit(project, tx, subject)).collect())
+}
+
+/// Starts the coordinator for work that has been stored. An error says so, or the work would be slung twice.
+pub fn set_going(project: &Project, work: impl Display) -> Result<()> {
+    control::ensure_running(project).map_err(|error| {
+        failure(format!("{work} is stored, but {}", describe(&error)), "`sw coordinator start` starts it")
+    })
 }
 
 fn capability_of(wishes: &Wishes) -> Capability {

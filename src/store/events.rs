@@ -85,9 +85,24 @@ impl Tx<'_> {
         self.execute(sql, params![Moment::now(), task, kind, is_trouble, text]).map(drop)
     }
 
-    /// Forgets old events, except those of tasks that are still open.
+    /// Forgets old events, except those of tasks that are still open. The newest stays, so that no id is used twice.
     pub fn forget_events_before(&self, time: Moment) -> Result<usize> {
         let sql = "DELETE FROM events WHERE id < ? AND (task IS NULL OR task NOT IN (SELECT id FROM tasks WHERE live))";
-        self.execute(sql, [self.first_event_from(time)?])
+        self.execute(sql, [self.first_event_from(time)?.min(self.last_event_id()?.0)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_misses_no_event_after_all_have_grown_old() {
+        let store = Store::empty().unwrap();
+        ["one", "two"].iter().for_each(|text| store.note(None, EventKind::Warning, text).unwrap());
+        let after = Some(store.last_event_id().unwrap());
+        assert_eq!(store.write(|tx| tx.forget_events_before(Moment(i64::MAX))).unwrap(), 1);
+        store.note(None, EventKind::Warning, "three").unwrap();
+        assert_eq!(store.events(&EventFilter { after, ..EventFilter::default() }).unwrap()[0].text, "three");
     }
 }

@@ -38,7 +38,7 @@ impl Store {
 
     /// Whether the queue will take any entry further unaided.
     pub fn queue_is_moving(&self) -> Result<bool> {
-        Ok(self.queue()?.iter().any(|landing| landing.state.is_moving()))
+        self.value(&format!("SELECT EXISTS (SELECT 1 FROM landings WHERE {IS_IN_QUEUE} AND state != 'held')"), [])
     }
 
     pub fn newest_landing(&self) -> Result<Option<LandingId>> {

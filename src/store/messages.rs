@@ -133,8 +133,8 @@ impl Store {
 
     /// The mail for `repo:name` that has not been carried there. Oldest first.
     pub fn outbox(&self) -> Result<Vec<Message>> {
-        let ids = self.values("SELECT id FROM messages WHERE instr(recipient, ':') AND NOT read ORDER BY id", [])?;
-        ids.into_iter().map(|id| self.message(id)).collect()
+        let sql = format!("{SELECT} INDEXED BY messages_inbox WHERE instr(recipient, ':') AND NOT read ORDER BY id");
+        self.rows(&sql, [], read)
     }
 }
 

@@ -222,7 +222,7 @@ impl Store {
     }
 
     fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+        self.first_rows(sql, params, usize::MAX, read)
     }
 
     /// With the limit as a parameter, SQLite would plan the query again at every call.

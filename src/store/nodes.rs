@@ -3,6 +3,8 @@
 //! Each has a count of the parents that it still waits for, which every save keeps right. The next nodes to start are
 //! thus found by an index, and not by looking at all that are pending.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use rusqlite::params;
 
@@ -11,11 +13,10 @@ use super::{Store, Tx};
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::graph::NodeId;
-use crate::model::ids::{Branch, CommitId, SlotId, TaskId, TurnId};
+use crate::model::ids::{Branch, CommitId, SlotId, TaskId};
 use crate::model::run::{Clearance, Kind, Member, RunId, Spec};
 use crate::model::task::TaskState;
 use crate::model::text::list;
-use crate::model::turn::Interrupt;
 
 pub(super) const IS_UNFINISHED: &str =
     "(state NOT IN ('done', 'landed', 'dropped') OR (state = 'done' AND progress ->> 'work' IS NOT NULL))";
@@ -46,6 +47,13 @@ impl Store {
 
     pub fn run_of(&self, task: TaskId) -> Result<Option<RunId>> {
         self.row("SELECT run FROM nodes WHERE task = ?", [task], |row| row.get(0))
+    }
+
+    /// The runs that any of the tasks is a node of.
+    pub fn runs_of(&self, tasks: impl IntoIterator<Item = TaskId>) -> Result<HashSet<RunId>> {
+        let ids = serde_json::Value::from_iter(tasks.into_iter().map(|task| task.0)).to_string();
+        let sql = "SELECT DISTINCT run FROM json_each(?) CROSS JOIN nodes ON task = value";
+        Ok(self.values(sql, [ids])?.into_iter().collect())
     }
 
     /// The task that `RUN:ID` stands for, or an id that only one run has. Unfinished runs are looked at first.
@@ -192,11 +200,6 @@ impl Tx<'_> {
         self.execute("UPDATE nodes SET base = ? WHERE lane = ?", params![base, lane.as_str()]).map(drop)
     }
 
-    /// The slot is saved and emptied in the name of this task.
-    pub fn set_slot_owner(&self, slot: SlotId, task: TaskId) -> Result<()> {
-        self.execute("UPDATE slots SET task = ? WHERE id = ?", params![task, slot]).map(drop)
-    }
-
     /// Gives the reason to the pending nodes below this one that have none.
     pub fn explain_wait_below(&self, task: TaskId, reason: &str) -> Result<()> {
         let sql = "WITH RECURSIVE below (id) AS (
@@ -211,10 +214,5 @@ impl Tx<'_> {
         let sql = "UPDATE tasks SET reason = NULL
                    WHERE state = 'pending' AND id IN (SELECT task FROM nodes WHERE run = ? AND unmet > 0)";
         self.execute(sql, [run]).map(drop)
-    }
-
-    /// Unlike `interrupt`, this replaces any earlier request.
-    pub fn replace_interrupt(&self, turn: TurnId, interrupt: &Interrupt) -> Result<()> {
-        self.execute("UPDATE turns SET interrupt = ? WHERE id = ?", params![interrupt, turn]).map(drop)
     }
 }

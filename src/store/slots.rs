@@ -62,6 +62,11 @@ impl Tx<'_> {
         self.execute(sql, params![state, slot]).map(drop)
     }
 
+    /// The slot is saved and emptied in the name of this task.
+    pub fn set_slot_owner(&self, slot: SlotId, task: TaskId) -> Result<()> {
+        self.execute("UPDATE slots SET task = ? WHERE id = ?", params![task, slot]).map(drop)
+    }
+
     pub fn mark_slot_saved(&self, slot: SlotId) -> Result<()> {
         self.execute("UPDATE slots SET is_saved = 1 WHERE id = ?", [slot]).map(drop)
     }

@@ -50,6 +50,11 @@ impl Store {
         self.rows(&format!("{SELECT} WHERE task = ? ORDER BY id"), [task], read)
     }
 
+    /// Oldest first.
+    pub fn latest_turns(&self, limit: u32) -> Result<Vec<Turn>> {
+        self.rows(&format!("SELECT * FROM ({SELECT} ORDER BY id DESC LIMIT ?) ORDER BY id"), [limit], read)
+    }
+
     pub fn pauses(&self) -> Result<Vec<Pause>> {
         self.rows("SELECT runtime, until, reason FROM pauses", [], |row| {
             Ok(Pause { runtime: row.get(0)?, until: row.get(1)?, reason: row.get(2)? })
@@ -86,6 +91,11 @@ impl Tx<'_> {
             self.update(task, |agent| agent.interrupt(interrupt))?;
         }
         Ok(turn)
+    }
+
+    /// Unlike `interrupt`, this replaces any earlier request.
+    pub fn replace_interrupt(&self, turn: TurnId, interrupt: &Interrupt) -> Result<()> {
+        self.execute("UPDATE turns SET interrupt = ? WHERE id = ?", params![interrupt, turn]).map(drop)
     }
 
     /// The first outcome stands. Give one only when all of the turn's other processes have gone.

@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::Store;
 use crate::model::event::EventKind;
-use crate::model::ids::{EventId, TaskId, TurnId};
+use crate::model::ids::{EventId, TaskId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 
@@ -81,10 +81,5 @@ impl Store {
 
     pub fn total_spent(&self) -> Result<f64> {
         self.value("SELECT total(usd) FROM spending", [])
-    }
-
-    /// Oldest first.
-    pub fn latest_turns(&self, limit: u32) -> Result<Vec<TurnId>> {
-        self.values("SELECT id FROM (SELECT id FROM turns ORDER BY id DESC LIMIT ?) ORDER BY id", [limit])
     }
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::control::{self, watch};
+use crate::control::watch;
 use crate::model::agent::Agent;
 use crate::model::ids::TaskId;
 use crate::model::run::RunId;
 use crate::model::task::{Task, TaskState};
 use crate::project::{Project, caller};
-use crate::step::{self, awaited, moving_tasks};
+use crate::step::{awaited, moving_tasks};
 use crate::store::{Bell, Store};
 
 /// In rising order of what it says about the whole.
@@ -51,6 +51,21 @@ pub struct Waited {
     pub tasks: Vec<Task>,
 }
 
+/// A run stands for its nodes. An agent that names nothing means its children.
+pub fn tasks_meant(store: &Store, references: &[String]) -> Result<Vec<TaskId>> {
+    let mut tasks = Vec::new();
+    for reference in references {
+        match store.find_run(reference)? {
+            Some(run) => tasks.extend(store.nodes(run)?.iter().map(|node| node.task)),
+            None => tasks.push(store.find_task(reference)?.id),
+        }
+    }
+    if let Some(caller) = caller::agent(store)?.filter(|_| tasks.is_empty()) {
+        tasks.extend(store.children(caller.task)?.iter().map(|child| child.task));
+    }
+    Ok(tasks)
+}
+
 /// With no tasks named, it waits for the whole swarm.
 pub fn wait(
     project: &Project,
@@ -87,6 +102,9 @@ pub fn wait(
             let mut verdict = Verdict::Succeeded;
             for task in &tasks {
                 verdict = verdict.max(verdict_on(store, task)?);
+                if verdict == Verdict::Failed {
+                    break;
+                }
             }
             let is_held = |task: Option<TaskId>| named.is_empty() || task.is_some_and(|task| named.contains(&task));
             if store.queue()?.iter().any(|landing| is_held(landing.request.task)) {
@@ -100,9 +118,13 @@ pub fn wait(
 
 /// A pending node is taken to move while its run does.
 fn is_any_moving(store: &Store, tasks: &[TaskId], moving: &HashSet<TaskId>) -> Result<bool> {
+    if tasks.iter().any(|task| moving.contains(task)) {
+        return Ok(true);
+    }
+    let runs = store.runs_of(moving.iter().copied())?;
     for task in tasks {
-        let run = if store.task(*task)?.state == TaskState::Pending { store.run_of(*task)? } else { None };
-        if moving.contains(task) || run.map_or(Ok(false), |run| has_any(store, run, moving))? {
+        if store.run_of(*task)?.is_some_and(|run| runs.contains(&run)) && store.task(*task)?.state == TaskState::Pending
+        {
             return Ok(true);
         }
     }
@@ -138,16 +160,6 @@ fn verdict_on(store: &Store, task: &Task) -> Result<Verdict> {
     Ok(Verdict::NeedsYou)
 }
 
-/// Whether one of the tasks is a node of the run.
-pub fn has_any(store: &Store, run: RunId, tasks: &HashSet<TaskId>) -> Result<bool> {
-    for task in tasks {
-        if store.run_of(*task)? == Some(run) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
 /// `on_change` is called whenever the store may have changed.
 pub fn wait_for_run(
     project: &Project,
@@ -156,7 +168,7 @@ pub fn wait_for_run(
     mut on_change: impl FnMut() -> Result<()>,
 ) -> Result<Verdict> {
     let store = &project.store;
-    let verdict = control::watch(project, Bell::Work, limit, || {
+    let verdict = watch(project, Bell::Work, limit, || {
         on_change()?;
         store.read(|| {
             if store.is_at_work(Some(run))? {
@@ -165,10 +177,8 @@ pub fn wait_for_run(
             if project.full_disk().is_some() {
                 return verdict_on_run(store, run).map(Some);
             }
-            match step::moving_tasks(project)? {
-                Some(moving) if !has_any(store, run, &moving)? => verdict_on_run(store, run).map(Some),
-                _ => Ok(None),
-            }
+            let Some(moving) = moving_tasks(project)? else { return Ok(None) };
+            (!store.runs_of(moving)?.contains(&run)).then(|| verdict_on_run(store, run)).transpose()
         })
     })?;
     on_change()?;

@@ -73,7 +73,7 @@ pub fn catch_up(store: &Store) -> Result<()> {
 
 fn start(project: &mut Project, subject: Subject) -> Result<String> {
     let slung = sling::sling(project, &[subject], Wishes::default(), None)?.remove(0);
-    control::ensure_running(project)?;
+    sling::set_going(project, slung.task)?;
     let news = format!("{} has {}, for {}.", slung.agent, slung.task, slung.target);
     Ok(slung.notes.iter().fold(news, |news, note| format!("{news} Note: {note}.")))
 }

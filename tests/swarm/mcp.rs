@@ -102,6 +102,10 @@ fn the_protocols_own_client_takes_a_task_from_sling_to_landing() {
     assert_eq!(client.call("wait", json!({ "tasks": ["ada"] })).unwrap()["tasks"][0]["state"], "landed");
     assert_eq!(world.git(["show", "trunk:a.txt"]), "| blue");
 
+    world.write("../graph.yaml", "nodes: [{id: a, type: command, run: 'true'}]");
+    let run = world.sw(["run", "../graph.yaml", "--detach"]).ok().text();
+    assert_eq!(client.call("wait", json!({ "tasks": [run] })).unwrap()["tasks"][0]["state"], "done");
+
     pair.api(&["task", "add", "add the endpoint"]).ok();
     client.call("sling", json!({ "task": "use it", "name": "bob", "after": ["api:t-1"] })).unwrap();
     crate::forge::until_reason(world, "bob", "waits for api:t-1 to land");
@@ -164,6 +168,6 @@ fn a_long_backlog_does_not_fill_the_models_context() {
     let status = client.call("status", json!({})).unwrap();
     assert_eq!((status["tasks"].as_array().unwrap().len(), &status["unlisted"]["unfinished"]), (100, &json!(50)));
     let waited = client.call("wait", json!({"timeout": 0})).unwrap();
-    assert_eq!((waited["tasks"].as_array().unwrap().len(), &waited["unlisted"]), (100, &json!(50)));
+    assert_eq!((waited["tasks"].as_array().unwrap().len(), &waited["unlisted"]), (100, &status["unlisted"]));
     assert_eq!(waited["tasks"][0]["state"], "running");
 }

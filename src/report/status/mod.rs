@@ -22,7 +22,7 @@ use crate::store::{Steps, Store};
 #[derive(Debug, Serialize)]
 pub struct Status {
     pub coordinator: Option<Running>,
-    #[serde(skip)]
+    /// There is work to do, and no coordinator to do it.
     pub is_stalled: bool,
     pub agents: Vec<AgentStatus>,
     pub tasks: Vec<Task>,

@@ -163,7 +163,7 @@ fn others(board: &Board, width: usize, room: usize) -> Lines {
 
 pub fn event_line(event: &Event, width: usize) -> Line<'static> {
     let time = span(format!("  {}  ", event.at.brief()), DIM);
-    let who = cell(event.agent.as_ref().map_or("sw", |agent| agent.as_str()), 14, PLAIN);
+    let who = cell(event.who(), 14, PLAIN);
     let rest = width.saturating_sub(time.width() + 15);
     vec![time, who, span(" ", PLAIN), cell(&event.text, rest, if event.kind.is_trouble() { WARN } else { DIM })].into()
 }

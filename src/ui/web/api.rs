@@ -49,7 +49,7 @@ pub fn routes() -> Router<Arc<Site>> {
     Router::new()
         .route("/status", view(status::status))
         .route("/board", view(board::board))
-        .route("/graph", view(|project| Ok(chart::task_graph(&board::board(project)?.rows))))
+        .route("/graph", view(|project| Ok(chart::task_graph(&board::rows(project)?))))
         .route("/mail", view(|project| Ok(json!({ "threads": threads::threads(&project.store)? }))))
         .route("/timeline", view(|project| timeline::timeline(&project.store)))
         .route("/costs", view(|project| costs::costs(&project.store)))
