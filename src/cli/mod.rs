@@ -57,6 +57,15 @@ struct Cli {
     command: Option<Command>,
 }
 
+/// What follows `sw mail`. It is much quicker to build than the parser of every command.
+#[derive(Parser)]
+struct MailCli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: mail::Command,
+}
+
 const EXAMPLES: &str = "Examples:
   sw init
   sw sling \"add a --verbose flag\"
@@ -201,7 +210,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(args: Vec<OsString>) -> Result<ExitCode> {
-    // These run at every tool call of every agent, so they skip the parser.
+    // Agents run these all the time, so they skip the parser.
     match args.as_slice() {
         [name, script] if Path::new(name).ends_with(guard::SHELL_NAME) => {
             return Err(guard::exec_shell(script.clone()));
@@ -209,6 +218,12 @@ fn run(args: Vec<OsString>) -> Result<ExitCode> {
         [_, command] if command == "guard" => return guard::hook().map(success),
         [_, rest @ ..] if rest == ["mail", "check", "--inject"] => {
             return mail::inject(&Global::default(), None).map(success);
+        }
+        [_, group, verb, ..] if group == "mail" && verb == "send" => {
+            // Help, errors and `--quiet` are left to the whole parser.
+            if let Some(cli) = MailCli::try_parse_from(&args[1..]).ok().filter(|cli| !cli.global.quiet) {
+                return mail::run(&cli.global, cli.command);
+            }
         }
         _ => {}
     }

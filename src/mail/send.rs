@@ -83,10 +83,12 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
         resolve(&project.store, to, letter)?;
         project.create()?;
     }
-    let sent = project.store.write(|tx| {
+    let goes_elsewhere = AgentName::new(to).is_elsewhere();
+    // Routine status gives the coordinator nothing to do, and a large swarm sends a lot of it.
+    let write = if letter.wakes() || goes_elsewhere { Store::write } else { Store::write_quietly };
+    let sent = write(&project.store, |tx: &Tx| {
         let recipients = resolve(tx, to, letter)?;
-        let is_to_agent =
-            recipients.iter().any(|to| matches!(to, Recipient::Agent(_))) || AgentName::new(to).is_elsewhere();
+        let is_to_agent = goes_elsewhere || recipients.iter().any(|to| matches!(to, Recipient::Agent(_)));
         let hops = if is_to_agent { hops_of(tx, letter)? } else { 0 };
         if hops > HOP_LIMIT {
             return Ok(None);
