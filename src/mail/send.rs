@@ -104,6 +104,10 @@ fn send_answering(project: &mut Project, to: &str, letter: &Letter, answered: Op
             let to = match recipient {
                 Recipient::Mailbox(name) => {
                     sent.lacks_coordinator_agent |= name == AgentName::coordinator();
+                    // A reply from another repository has lost its thread on the way.
+                    if letter.from.is_elsewhere() {
+                        take_as_answer(tx, &name, letter)?;
+                    }
                     name
                 }
                 Recipient::Agent(agent) => {
@@ -239,9 +243,8 @@ fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result
     if !letter.wakes() {
         return Ok(agent.name);
     }
-    // A reply answers one question. Any other word from the one who was asked is taken to answer them all.
-    if !is_reply && !letter.kind.expects_answer() {
-        tx.close_questions(&agent.name, Some(&letter.from))?;
+    if !is_reply {
+        take_as_answer(tx, &agent.name, letter)?;
     }
     let is_resident = agent.orders.access == Access::Resident;
     if agent.state.is_success() || (letter.from.is_human() && (agent.is_halted() || agent.state.is_abandoned())) {
@@ -257,6 +260,11 @@ fn receive(tx: &Tx, mut agent: Agent, letter: &Letter, is_reply: bool) -> Result
         tx.reset_spent(agent.task)?;
     }
     Ok(agent.name)
+}
+
+/// A reply answers one question. Any other word from the one who was asked is taken to answer them all.
+fn take_as_answer(tx: &Tx, asker: &AgentName, letter: &Letter) -> Result<()> {
+    if letter.wakes() && !letter.kind.expects_answer() { tx.close_questions(asker, Some(&letter.from)) } else { Ok(()) }
 }
 
 /// Hands the sender to a person, and gives the error that tells it so.

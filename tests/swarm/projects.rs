@@ -110,6 +110,11 @@ fn mail_crosses_repositories_and_comes_back_when_it_cannot_be_delivered() {
     world.wait(0);
     assert!(world.input("ada", 3).contains("Thank you."));
 
+    world.script("bob", "case $TURN in 1) sw mail wait;; *) sw mail send --to my-app:human --type result --body Blue.; sw done --no-changes;; esac");
+    pair.api(&["sling", "know the colour", "--name", "bob"]).ok();
+    world.until("bob waits", || pair.api(&["task", "show", "bob", "--json"]).json()["state"] == "waiting");
+    world.sw(["mail", "ask", "--to", "api:bob", "--body", "Which colour?", "--timeout", "120"]).ok().says("Blue.");
+
     add_repository(world, "other/api");
     world.sw(["mail", "send", "--to", "api:human", "--body", "which?"]).fails("several repositories are named `api`");
     let name = all_projects(world)[0]["name"].as_str().unwrap().to_owned();
