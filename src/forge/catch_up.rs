@@ -11,8 +11,8 @@ use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::{LandingState, Request, Tier};
 use crate::model::pull::{CatchUp, Pull, stage_for};
 use crate::project::Project;
-use crate::sys::git::{Git, SIGNING_PATIENCE};
-use crate::sys::process::Cmd;
+use crate::sys::environment::Changes;
+use crate::sys::git::Git;
 
 /// What the work is brought onto.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,25 +90,18 @@ impl Round<'_> {
         let Some(gated) = gated else { return Ok(onto.clone()) };
         let tree = git.tree_of(gated)?;
         if pull.kept.is_some() {
-            return commit(
-                &git,
-                git.commit_tree_cmd(&tree, &[tip, onto], &format!("Merge {} into {}", onto.short(), agent.branch())),
-            );
+            let message = format!("Merge {} into {}", onto.short(), agent.branch());
+            return git.commit_for_history(&tree, &[tip, onto], &message);
         }
         match replay(&git, anchor, tip, onto)? {
             Some(replayed) if git.tree_of(&replayed)? == tree => Ok(replayed),
-            _ => commit(&git, git.commit_tree_cmd(&tree, &[onto], &agent.title)),
+            _ => git.commit_for_history(&tree, &[onto], &agent.title),
         }
     }
 }
 
 pub fn remove_stage(project: &Project, agent: &Agent) -> Result<()> {
     project.git().cmd(["update-ref", "-d", &stage_for(&agent.name).full_ref()]).run().map(drop)
-}
-
-fn commit(git: &Git, command: Cmd) -> Result<CommitId> {
-    let command = if git.signs_commits()? { command.arg("-S").timeout(SIGNING_PATIENCE) } else { command };
-    command.text().map(CommitId::new)
 }
 
 /// What `git rebase --onto` does, without a worktree. `None` if a commit conflicts.
@@ -122,10 +115,9 @@ fn replay(git: &Git, anchor: &CommitId, tip: &CommitId, onto: &CommitId) -> Resu
         let stand_in = git.commit_tree(&tree, &[&CommitId::new(parent)], "Stand in for the new base")?;
         let Some(next) = git.merged_tree(&stand_in, &CommitId::new(id))? else { return Ok(None) };
         if next != tree {
-            let command = git.commit_tree_cmd(&next, &[&head], message);
-            let command =
-                command.env("GIT_AUTHOR_NAME", name).env("GIT_AUTHOR_EMAIL", email).env("GIT_AUTHOR_DATE", date);
-            (head, tree) = (commit(git, command)?, next);
+            let mut author = Changes::default();
+            author.set("GIT_AUTHOR_NAME", name).set("GIT_AUTHOR_EMAIL", email).set("GIT_AUTHOR_DATE", date);
+            (head, tree) = (git.clone().with(&author).commit_for_history(&next, &[&head], message)?, next);
         }
     }
     Ok(Some(head))

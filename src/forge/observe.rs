@@ -13,7 +13,6 @@ use crate::model::landing::LandingState;
 use crate::model::pull::{Pull, Standing};
 use crate::model::task::TaskState;
 use crate::model::text::list;
-use crate::project::Project;
 use crate::store::Store;
 
 /// What GitHub and the remote said at the start of a round.
@@ -31,14 +30,6 @@ pub fn checked_work(agent: &Agent) -> Option<&Work> {
 pub fn author_of(store: &Store, agent: &Agent) -> Result<Agent> {
     let named = agent.node.as_deref().and_then(|member| Some((member.run, member.author.as_ref()?)));
     Ok(named.map(|(run, id)| store.node(run, id)).transpose()?.flatten().unwrap_or_else(|| agent.clone()))
-}
-
-/// A commit that GitHub names may never have been fetched.
-pub fn holds(project: &Project, descendant: &CommitId, commit: &CommitId) -> Result<bool> {
-    let git = project.git();
-    let are_here =
-        || anyhow::Ok(git.resolve(descendant.as_str())?.is_some() && git.resolve(commit.as_str())?.is_some());
-    Ok(descendant == commit || (are_here()? && git.is_ancestor(commit, descendant)?))
 }
 
 impl Round<'_> {
@@ -61,8 +52,8 @@ impl Round<'_> {
             let merged = report.as_ref().filter(|report| report.state == State::Merged);
             Ok(Finished {
                 tip: work.tip.clone(),
-                holds_kept: pull.kept.as_ref().map_or(Ok(true), |kept| holds(self.project, &work.tip, kept))?,
-                is_merged: merged.map_or(Ok(false), |report| holds(self.project, &report.head, &work.tip))?,
+                holds_kept: pull.kept.as_ref().map_or(Ok(true), |kept| self.project.git().holds(&work.tip, kept))?,
+                is_merged: merged.map_or(Ok(false), |report| self.project.git().holds(&report.head, &work.tip))?,
                 // On macOS `.SW` is the same folder.
                 changes_settings: work.files.iter().any(|file| file.to_lowercase().split('/').next() == Some(".sw")),
                 base: self.base(agent, &work.tip, outside)?,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::observe::{checked_work, holds};
+use super::observe::checked_work;
 use crate::model::agent::Agent;
 use crate::model::ids::{CommitId, TaskId};
 use crate::project::Project;
@@ -20,7 +20,7 @@ fn merged(store: &Store, agent: &Agent) -> Result<Vec<(TaskId, CommitId)>> {
 
 pub fn are_in(project: &Project, agent: &Agent, tip: &CommitId) -> Result<bool> {
     for (_, commit) in merged(&project.store, agent)? {
-        if !holds(project, tip, &commit)? {
+        if !project.git().holds(tip, &commit)? {
             return Ok(false);
         }
     }
@@ -45,9 +45,7 @@ pub fn are_needed_above(project: &Project, agent: &Agent, tip: &CommitId, base: 
 pub fn left_on_other_side(project: &Project, agent: &Agent, tip: &CommitId) -> Result<Option<TaskId>> {
     let git = project.git();
     for (task, commit) in merged(&project.store, agent)? {
-        if project.store.agent(task)?.orders.pull.is_some() == agent.orders.pull.is_some()
-            || holds(project, tip, &commit)?
-        {
+        if project.store.agent(task)?.orders.pull.is_some() == agent.orders.pull.is_some() || git.holds(tip, &commit)? {
             continue;
         }
         // It may have been rebased on the way.

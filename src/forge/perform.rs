@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Round;
 use super::catch_up::{Onto, remove_stage};
 use super::decide::{Situation, Step, green_head};
-use super::observe::{author_of, checked_work, holds};
+use super::observe::{author_of, checked_work};
 use crate::github::report::{Report, marker};
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
@@ -154,7 +154,7 @@ impl Round<'_> {
 
     fn renew(&self, agent: &Agent, report: &Report) -> Result<()> {
         let tip = &checked_work(agent).context("the task has no checked work")?.tip;
-        let is_continued = report.base == agent.orders.target && holds(self.project, tip, &report.head)?;
+        let is_continued = report.base == agent.orders.target && self.project.git().holds(tip, &report.head)?;
         self.record(agent, |tx, pull| {
             let news =
                 format!("{}: merged; any work that {} still lacks gets another", pull.label(), agent.orders.target);

@@ -50,6 +50,9 @@ impl Scratch {
 
 /// Those of the paths that the project does not merge as plain text: they have a merge driver, or a filter as LFS does.
 pub fn specially_merged(git: &Git, paths: &[&str]) -> Result<HashSet<String>> {
+    if paths.is_empty() {
+        return Ok(HashSet::new());
+    }
     let records = git.cmd(["check-attr", "-z", "--stdin", "merge", "filter"]).input(paths.join("\0")).records()?;
     let is_special = |[_, attribute, value]: &&[String; 3]| {
         !matches!(

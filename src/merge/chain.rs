@@ -114,13 +114,11 @@ impl Chain<'_> {
         let why = if stale_locks.is_empty() {
             return Ok(Vec::new());
         } else if outcome.disputes.is_empty() {
-            let merged = self.combiner.stand_in(&outcome.tree, &self.tip)?;
-            match lock_files::regenerate(&self.queue.gates(request), &self.tip, &merged, stale_locks)? {
-                Ok(blobs) => {
-                    for (path, blob) in stale_locks.iter().zip(blobs) {
-                        outcome.tree = self.combiner.objects.with_blob(&outcome.tree, path, blob)?;
-                    }
-                    match lock_files::undone_line(&mut self.combiner.objects, lock_edits, &outcome.tree)? {
+            let objects = &mut self.combiner.objects;
+            match lock_files::regenerate(&self.queue.gates(request), objects, &self.tip, &outcome.tree, stale_locks)? {
+                Ok(tree) => {
+                    outcome.tree = tree;
+                    match lock_files::undone_line(objects, lock_edits, &outcome.tree)? {
                         Some(line) => format!("regenerating this lock file keeps `{line}`, which the branch replaced"),
                         None if outcome.tree == *before => {
                             "regenerating this lock file leaves nothing of the branch's change".to_owned()

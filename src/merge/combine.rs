@@ -1,15 +1,16 @@
 //! Merges one entry onto a commit by the two tiers that need no model: git's merge, then the structural one.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::attributes::{Scratch, specially_merged};
 use super::history::{History, Measure};
+use super::lock_files::{self, MergedByLine};
 use super::overlay::overlay;
-use super::{lock_files, structural};
+use super::structural;
 use crate::model::config::MergeConfig;
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::ids::CommitId;
 use crate::model::landing::{Conflict, Dispute, Landing, Tier};
 use crate::store::Store;
 use crate::sys::git::{Entry, Git, Merge, Mode, Objects};
@@ -72,26 +73,29 @@ impl<'a> Combiner<'a> {
                 _ => return Ok(Combined::Nothing),
             },
         };
-        let (ours, theirs) = (self.objects.tree_of(onto)?, self.objects.tree_of(tip)?);
         let other = match &base {
-            Some(base) if !keeps_history => self.stand_in(&ours, base)?,
+            Some(base) if !keeps_history => self.stand_in(onto, base)?,
             _ => onto.clone(),
         };
-        let base = base.map(|base| self.objects.tree_of(&base)).transpose()?;
-        let overlaid = base.map(|base| overlay(&mut self.objects, [&base, &ours, &theirs])).transpose()?.flatten();
-        let merge = match overlaid {
-            Some(tree) => Merge { tree, is_clean: true, stages: BTreeMap::new(), remarks: Vec::new() },
-            None => self.scratch()?.merge_tree(&other, tip)?,
+        let overlaid = base.map(|base| overlay(&mut self.objects, [&base, onto, tip])).transpose()?.flatten();
+        let (tree, merge) = if let Some(tree) = overlaid {
+            (tree, None)
+        } else {
+            let merge = self.scratch()?.merge_tree(&other, tip)?;
+            (merge.tree.clone(), Some(merge))
         };
-        let outcome = Conflict { other, tree: merge.tree.clone(), settled: Vec::new(), disputes: Vec::new() };
+        let outcome = Conflict { other, tree, settled: Vec::new(), disputes: Vec::new() };
         let mut combination = Combination { outcome, stale_locks: Vec::new(), lock_edits: Vec::new(), keeps_history };
-        self.settle(&merge, &mut combination)?;
+        if let Some(merge) = merge {
+            self.settle(&merge, &mut combination)?;
+        }
         Ok(Combined::Tree(Box::new(combination)))
     }
 
-    /// A commit of the tree whose only history is `parent`, which is how git before 2.40 is given a merge base.
-    pub fn stand_in(&mut self, tree: &TreeId, parent: &CommitId) -> Result<CommitId> {
-        scratch_commit(&mut self.objects, tree, &[parent])
+    /// A commit with the files of `commit` and the history of `parent`: git before 2.40 takes a merge base no other way.
+    fn stand_in(&mut self, commit: &CommitId, parent: &CommitId) -> Result<CommitId> {
+        let tree = self.objects.tree_of(commit)?;
+        self.objects.scratch_commit(&tree, &[parent])
     }
 
     fn scratch(&mut self) -> Result<&Git> {
@@ -101,48 +105,23 @@ impl<'a> Combiner<'a> {
 
     /// Work has been reverted if reverting it would change nothing.
     fn is_reverted(&mut self, onto: &CommitId, start: &CommitId, tip: &CommitId) -> Result<bool> {
-        let (now, before) = (self.objects.tree_of(onto)?, self.objects.tree_of(start)?);
-        let (ours, theirs) = (self.stand_in(&now, tip)?, self.stand_in(&before, tip)?);
+        let (ours, theirs) = (self.stand_in(onto, tip)?, self.stand_in(start, tip)?);
         let merge = self.scratch()?.merge_tree(&ours, &theirs)?;
-        Ok(merge.is_clean && merge.tree == now)
+        Ok(merge.is_clean && merge.tree == self.objects.tree_of(onto)?)
     }
 
     /// Sorts what git left into files that are merged here, lock files, and disputes.
     fn settle(&mut self, merge: &Merge, combination: &mut Combination) -> Result<()> {
         let Combination { outcome, stale_locks, lock_edits, .. } = combination;
-        let mut kinds: BTreeMap<&str, Vec<&str>> =
-            merge.stages.keys().map(|path| (path.as_str(), Vec::new())).collect();
-        for remark in &merge.remarks {
-            let Some(kind) = remark.conflict() else { continue };
-            let staged = remark.paths.iter().filter(|path| merge.stages.contains_key(*path));
-            // The other paths of a remark are where things used to be, unless they are all that it has.
-            let named: Vec<_> =
-                if staged.clone().next().is_some() { staged.collect() } else { remark.paths.iter().collect() };
-            for path in named {
-                kinds.entry(path).or_default().push(kind);
-            }
-        }
-        let merged_by_line =
-            merge.remarks.iter().filter(|remark| remark.is_content_merge()).flat_map(|remark| &remark.paths);
-        let mut plain_locks = Vec::new();
-        for path in merged_by_line.filter(|path| !kinds.contains_key(path.as_str())) {
-            if lock_files::command_for(self.config, path).is_some() {
-                stale_locks.push(path.clone());
-            } else if structural::is_lock_file(path) {
-                plain_locks.push(path.as_str());
-            }
-        }
-        if merge.is_clean && plain_locks.is_empty() {
-            return Ok(());
-        }
-        let in_question: Vec<&str> = kinds.keys().chain(&plain_locks).copied().collect();
-        let special = specially_merged(self.scratch()?, &in_question)?;
-        plain_locks.retain(|path| !special.contains(*path));
-        outcome.disputes.extend(plain_locks.into_iter().map(lock_files::without_command));
-        for (path, kinds) in kinds {
+        let (config, conflicts) = (self.config, merge.conflicts());
+        let by_line = MergedByLine::find(config, self.scratch()?, merge)?;
+        stale_locks.extend(by_line.stale);
+        outcome.disputes.extend(by_line.without_command.iter().map(|path| lock_files::without_command(path)));
+        let special = specially_merged(self.scratch()?, &Vec::from_iter(conflicts.keys().copied()))?;
+        for (path, kinds) in conflicts {
             let stages = merge.stages.get(path).copied().unwrap_or_default();
-            let is_lock = lock_files::command_for(self.config, path).is_some();
-            match (editable_sides(&kinds, stages), is_lock) {
+            let has_command = lock_files::command_for(config, path).is_some();
+            match (editable_sides(&kinds, stages), has_command) {
                 (Some([ours, theirs]), true) => {
                     let edit = |base: Entry| lock_files::Edit { path: path.to_owned(), from: base.id, to: theirs.id };
                     lock_edits.extend(stages[0].map(edit));
@@ -187,11 +166,6 @@ impl<'a> Combiner<'a> {
         let (ours, theirs) = (self.objects.blob(ours.id)?, self.objects.blob(theirs.id)?);
         Ok(structural::merge(path, &base, &ours, &theirs).map_err(|declined| declined.to_string()))
     }
-}
-
-/// A commit that never enters a target's history. The same tree and parents always give the same one.
-pub fn scratch_commit(objects: &mut Objects, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
-    objects.write_commit(tree, parents, ["sw <sw@localhost> 0 +0000"; 2], "Stand in for a side of a merge\n")
 }
 
 /// Our and their entry, if both are ordinary files and only their contents are in conflict.

@@ -93,11 +93,11 @@ impl<'a> History<'a> {
         if last.request.undoes.is_none() && !self.parents.contains_key(earlier_tip) {
             return Ok(None);
         }
-        if !self.holds(onto, commit)? || self.holds(tip, commit)? || !self.holds(tip, earlier_tip)? {
+        if !self.git.holds(onto, commit)? || self.git.holds(tip, commit)? || !self.git.holds(tip, earlier_tip)? {
             return Ok(None);
         }
         if last.request.undoes.is_none() {
-            return Ok((!self.holds(onto, earlier_tip)?).then(|| earlier_tip.clone()));
+            return Ok((!self.git.holds(onto, earlier_tip)?).then(|| earlier_tip.clone()));
         }
         base.map_or_else(|| self.fork_before(original_commit, tip), |base| Ok(Some(base.clone())))
     }
@@ -117,10 +117,5 @@ impl<'a> History<'a> {
             self.git.cmd(["rev-list", "--first-parent", "--merges", "--parents", &format!("{tip}..{onto}")]).text()?;
         let merge = merges.lines().find(|line| line.ends_with(tip.as_str())).and_then(|line| line.split(' ').next());
         merge.map_or(Ok(None), |merge| self.fork_before(&CommitId::new(merge), tip))
-    }
-
-    /// A commit from an old record may have been pruned since.
-    fn holds(&self, descendant: &CommitId, commit: &CommitId) -> Result<bool> {
-        Ok(self.git.resolve(commit.as_str())?.is_some() && self.git.is_ancestor(commit, descendant)?)
     }
 }

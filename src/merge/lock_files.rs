@@ -1,11 +1,10 @@
-//! Makes lock files anew, with the commands of `merge.regenerate`.
+//! Lock files are never merged by line. They are made anew, with the commands of `merge.regenerate`.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::attributes::{Scratch, specially_merged};
-use super::combine::scratch_commit;
+use super::attributes::specially_merged;
 use super::structural::is_lock_file;
 use crate::model::config::MergeConfig;
 use crate::model::ids::{CommitId, TreeId};
@@ -19,6 +18,27 @@ use crate::worktree::gates::{Cancelled, Gates};
 pub fn command_for<'a>(config: &'a MergeConfig, path: &str) -> Option<&'a str> {
     let name = path.rsplit('/').next()?;
     config.regenerate.get(path).or(config.regenerate.get(name)).map(String::as_str)
+}
+
+/// The lock files that both sides changed, and whose lines git merged with no conflict.
+pub struct MergedByLine {
+    /// Those with a command.
+    pub stale: Vec<String>,
+    /// Those with neither a command nor a merge driver.
+    pub without_command: Vec<String>,
+}
+
+impl MergedByLine {
+    /// `git` is the one that made the merge.
+    pub fn find(config: &MergeConfig, git: &Git, merge: &Merge) -> Result<Self> {
+        let (stale, mut plain): (Vec<_>, Vec<_>) =
+            merge.merged_by_line().into_iter().partition(|path| command_for(config, path).is_some());
+        plain.retain(|path| is_lock_file(path));
+        let special = specially_merged(git, &plain)?;
+        plain.retain(|path| !special.contains(*path));
+        let [stale, without_command] = [stale, plain].map(|paths| paths.into_iter().map(str::to_owned).collect());
+        Ok(Self { stale, without_command })
+    }
 }
 
 /// A model could only merge it by line, so it goes to a person.
@@ -51,75 +71,29 @@ pub fn undone_line(objects: &mut Objects, edits: &[Edit], tree: &TreeId) -> Resu
     Ok(None)
 }
 
-/// Why two commits were not joined.
-pub enum Obstacle {
-    Conflict,
-    /// Both changed these lock files, and sw cannot make them anew.
-    LockFiles {
-        paths: Vec<String>,
-        why: String,
-    },
-}
-
-/// A commit that holds both, for a task's branch. As in the queue, no lock file is merged by line.
-pub fn join(
-    gates: &Gates,
-    git: &Git,
-    ours: &CommitId,
-    theirs: &CommitId,
-    message: &str,
-) -> Result<Result<CommitId, Obstacle>> {
-    let joined = match git.join(ours, theirs, message)? {
-        None => return Ok(Err(Obstacle::Conflict)),
-        Some(side) if [ours, theirs].contains(&&side) => return Ok(Ok(side)),
-        Some(joined) => joined,
-    };
-    let remarks = git.merge_tree(ours, theirs)?.remarks;
-    let merged_by_line = remarks.into_iter().filter(|remark| remark.is_content_merge()).flat_map(|remark| remark.paths);
-    let (stale, mut plain): (Vec<_>, Vec<_>) =
-        merged_by_line.partition(|path| command_for(&gates.config.merge, path).is_some());
-    plain.retain(|path| is_lock_file(path));
-    if stale.is_empty() && plain.is_empty() {
-        return Ok(Ok(joined));
-    }
-    let scratch = Scratch::new(&gates.project.git(), ours)?;
-    let Merge { mut tree, is_clean: true, .. } = scratch.git.merge_tree(ours, theirs)? else {
-        return Ok(Err(Obstacle::Conflict));
-    };
-    let special = specially_merged(&scratch.git, &Vec::from_iter(plain.iter().map(String::as_str)))?;
-    plain.retain(|path| !special.contains(path));
-    if !plain.is_empty() {
-        return Ok(Err(Obstacle::LockFiles { paths: plain, why: "`merge.regenerate` has no command".to_owned() }));
-    }
-    if !stale.is_empty() {
-        let mut objects = Objects::open(git)?;
-        let blobs = match regenerate(gates, ours, &scratch_commit(&mut objects, &tree, &[ours])?, &stale)? {
-            Ok(blobs) => blobs,
-            Err(why) => return Ok(Err(Obstacle::LockFiles { paths: stale, why })),
-        };
-        for (path, blob) in stale.iter().zip(blobs) {
-            tree = objects.with_blob(&tree, path, blob)?;
-        }
-    }
-    git.commit_for_history(&tree, &[ours, theirs], message).map(Ok)
-}
-
-/// The new content of each path, made in a checkout of `merged`, or else why there is none.
+/// The tree of a merge into `onto` with those paths made anew, or else why they could not be.
 pub fn regenerate(
     gates: &Gates,
+    objects: &mut Objects,
     onto: &CommitId,
-    merged: &CommitId,
+    tree: &TreeId,
     paths: &[String],
-) -> Result<Result<Vec<ObjectId>, String>> {
+) -> Result<Result<TreeId, String>> {
+    let merged = objects.scratch_commit(tree, &[onto])?;
     // The set-up runs before the merge is checked out, since it may refuse a lock file that is out of date.
     let made = gates.clean_room()?.with(onto, |worktree| {
-        worktree.check_out(None, merged)?;
+        worktree.check_out(None, &merged)?;
         Ok(paths.iter().map(|path| make(gates, worktree, path)).collect::<Result<Vec<_>>>())
     })?;
     if gates.latch.is_set() {
         return Err(Cancelled.into());
     }
-    Ok(made.map_err(|red| red.to_string()).and_then(|made| made.map_err(|error| format!("{error:#}"))))
+    let blobs = match made {
+        Ok(Ok(blobs)) => blobs,
+        Ok(Err(error)) => return Ok(Err(format!("{error:#}"))),
+        Err(red) => return Ok(Err(red.to_string())),
+    };
+    paths.iter().zip(blobs).try_fold(tree.clone(), |tree, (path, blob)| objects.with_blob(&tree, path, blob)).map(Ok)
 }
 
 fn make(gates: &Gates, worktree: &Worktree, path: &str) -> Result<ObjectId> {

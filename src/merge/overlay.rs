@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::model::ids::TreeId;
+use crate::model::ids::{CommitId, TreeId};
 use crate::sys::git::{Entry, Objects, Tree};
 
 /// `None` if both sides touched one path, even alike. Every case in which git looks at contents, attributes or renames
 /// is of that kind: a file or a folder is a rename's source only if it has gone from one side.
-pub fn overlay(objects: &mut Objects, trees: [&TreeId; 3]) -> Result<Option<TreeId>> {
-    merge_folder(objects, trees)?.map(|tree| objects.write_tree(&tree)).transpose()
+pub fn overlay(objects: &mut Objects, [base, ours, theirs]: [&CommitId; 3]) -> Result<Option<TreeId>> {
+    let trees = [objects.tree_of(base)?, objects.tree_of(ours)?, objects.tree_of(theirs)?];
+    merge_folder(objects, trees.each_ref())?.map(|tree| objects.write_tree(&tree)).transpose()
 }
 
 fn merge_folder(objects: &mut Objects, [base, ours, theirs]: [&TreeId; 3]) -> Result<Option<Tree>> {
@@ -90,10 +91,9 @@ mod tests {
                 }
                 write(objects, &files)
             });
-            let Some(tree) = overlay(objects, [&base, &ours, &theirs]).unwrap() else { return Ok(()) };
-            let nobody = ["a <a> 1 +0000"; 2];
-            let root = objects.write_commit(&base, &[], nobody, "").unwrap();
-            let [ours, theirs] = [ours, theirs].map(|tree| objects.write_commit(&tree, &[&root], nobody, "").unwrap());
+            let root = objects.scratch_commit(&base, &[]).unwrap();
+            let [ours, theirs] = [ours, theirs].map(|tree| objects.scratch_commit(&tree, &[&root]).unwrap());
+            let Some(tree) = overlay(objects, [&root, &ours, &theirs]).unwrap() else { return Ok(()) };
             let gits = git.merge_tree(&ours, &theirs).unwrap();
             prop_assert_eq!((gits.is_clean, gits.tree), (true, tree));
             merged.set(merged.get() + 1);

@@ -50,7 +50,7 @@ pub fn predict(project: &Project, requests: &[&Request]) -> Result<Vec<Predictio
                     prediction.tier = combination.tier(landing);
                     let parents: Vec<_> =
                         std::iter::once(&tip).chain(combination.keeps_history.then(|| landing.incoming().0)).collect();
-                    tip = super::combine::scratch_commit(&mut combiner.objects, &outcome.tree, &parents)?;
+                    tip = combiner.objects.scratch_commit(&outcome.tree, &parents)?;
                 } else {
                     prediction.tier = tier_after(Tier::Structural, &config.merge, landing, outcome);
                 }

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use super::combine::scratch_commit;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::{AgentName, Branch, CommitId};
@@ -242,14 +241,14 @@ fn revert(project: &Project, landing: &Landing, options: &Options) -> Result<Req
         .commit
         .as_ref()
         .ok_or_else(|| failure(format!("{target} had the changes of {branch} before sw was asked"), by_hand))?;
-    if git.resolve(commit.as_str())?.is_none() || !git.is_ancestor(commit, &git.tip(target)?)? {
+    if !git.holds(&git.tip(target)?, commit)? {
         return Err(failure(
             format!("{target} has been rewritten, and no longer holds the landing {}", commit.short()),
             by_hand,
         ));
     }
     let before = git.resolve(&format!("{commit}^"))?.context("the landing has no parent")?;
-    let tip = scratch_commit(&mut Objects::open(&git)?, &git.tree_of(&before)?, &[commit])?;
+    let tip = Objects::open(&git)?.scratch_commit(&git.tree_of(&before)?, &[commit])?;
     let request = landing.request.clone();
     Ok(Request {
         tip,

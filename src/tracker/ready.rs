@@ -1,6 +1,6 @@
 //! What `sw sling --ready` takes: all that is unblocked, and all that is blocked only by what has been slung.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -41,7 +41,7 @@ pub fn for_each_issue(project: &mut Project, mut take: impl FnMut(&mut Project, 
 
 /// The tasks with no agent that are no group, less those behind a task that has been given up.
 fn waiting_tasks(tasks: &[Task]) -> Vec<TaskId> {
-    let groups: Vec<TaskId> = tasks.iter().filter_map(|task| task.parent).collect();
+    let groups: HashSet<TaskId> = tasks.iter().filter_map(|task| task.parent).collect();
     let mut is_stuck: HashMap<TaskId, bool> = tasks.iter().map(|task| (task.id, task.state.is_abandoned())).collect();
     let is_waiting = |task: &&Task| task.agent.is_none() && task.state == TaskState::Pending;
     while let Some(behind) =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::runner::TurnContext;
-use crate::merge::lock_files::{self, Obstacle};
+use crate::merge::join::{self, Obstacle};
 use crate::merge::staged::Assignment;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
@@ -204,7 +204,7 @@ fn join(
 ) -> Result<Result<CommitId, Obstacle>> {
     let TurnContext { project, config, latch, .. } = *context;
     let gates = Gates { project, config, checkout: &agent.orders.checkout, commands: &[], task: None, latch };
-    lock_files::join(&gates, git, ours, theirs, message)
+    join::join(&gates, git, ours, theirs, message)
 }
 
 /// Where the task's own changes begin: its base, moved forward if the branch has since taken in more of the target.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::Git;
 use crate::model::ids::{CommitId, TreeId};
 use crate::sys::environment::Changes;
-use crate::sys::process::{Cmd, Exit};
+use crate::sys::process::Cmd;
 
 /// Long enough to touch a key, and an end to a signer that waits for a terminal.
 pub const SIGNING_PATIENCE: Duration = Duration::from_secs(20);
@@ -32,7 +32,7 @@ impl Git {
         Ok(CommitId::new(signed.context("signing the commit failed")?))
     }
 
-    pub fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
+    fn commit_tree_cmd(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Cmd {
         let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
         self.cmd(["commit-tree", tree.as_str()]).args(parents).input(message)
     }
@@ -41,37 +41,15 @@ impl Git {
         Ok(self.cmd(["config", "--type=bool", "--get", "commit.gpgSign"]).answer()?.as_deref() == Some("true"))
     }
 
-    /// The tree of a clean merge, or `None` if there is a conflict.
-    pub fn merged_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<TreeId>> {
-        let output = self.cmd(["merge-tree", "--write-tree", "--no-messages"]).args([ours, theirs]).output()?;
-        match output.exit {
-            // A merge driver's own output comes before the id.
-            Exit::Code(0) => Ok(output.text().lines().last().map(TreeId::new)),
-            Exit::Code(1) if !output.stdout.is_empty() => Ok(None),
-            _ => Err(output.into_error()),
-        }
-    }
-
-    /// A commit that holds both, made only if neither holds the other. `None` if they conflict.
-    pub fn join(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
-        self.join_by(ours, theirs, |tree| self.commit_for_history(tree, &[ours, theirs], message))
-    }
-
-    /// Like `join`, for a commit that is only measured from, and so needs no signer.
+    /// A commit that holds both and is only measured from, made if neither holds the other. `None` if they conflict.
     pub fn join_unsigned(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
-        self.join_by(ours, theirs, |tree| self.commit_tree(tree, &[ours, theirs], message))
-    }
-
-    fn join_by(
-        &self,
-        ours: &CommitId,
-        theirs: &CommitId,
-        commit: impl FnOnce(&TreeId) -> Result<CommitId>,
-    ) -> Result<Option<CommitId>> {
         match self.merge_base(ours, theirs)? {
             Some(base) if base == *theirs => Ok(Some(ours.clone())),
             Some(base) if base == *ours => Ok(Some(theirs.clone())),
-            _ => self.merged_tree(ours, theirs)?.map(|tree| commit(&tree)).transpose(),
+            _ => self
+                .merged_tree(ours, theirs)?
+                .map(|tree| self.commit_tree(&tree, &[ours, theirs], message))
+                .transpose(),
         }
     }
 

@@ -17,25 +17,41 @@ pub struct Merge {
     pub is_clean: bool,
     /// Each conflicted path's entries in the base, ours and theirs.
     pub stages: BTreeMap<String, [Option<Entry>; 3]>,
-    pub remarks: Vec<Remark>,
+    remarks: Vec<Remark>,
 }
 
 #[derive(Debug)]
-pub struct Remark {
-    pub paths: Vec<String>,
+struct Remark {
+    paths: Vec<String>,
     /// One of git's stable names, such as `CONFLICT (modify/delete)`.
     kind: String,
 }
 
-impl Remark {
-    /// Whether git merged the content of a file that both sides changed, cleanly or not.
-    pub fn is_content_merge(&self) -> bool {
-        self.kind == "Auto-merging"
+impl Merge {
+    /// Each conflicted path, with its kinds of conflict, such as `contents` or `modify/delete`.
+    pub fn conflicts(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut kinds: BTreeMap<&str, Vec<&str>> = self.stages.keys().map(|path| (path.as_str(), Vec::new())).collect();
+        for Remark { paths, kind } in &self.remarks {
+            let Some(kind) = kind.strip_prefix("CONFLICT") else { continue };
+            let is_staged = |path: &String| self.stages.contains_key(path);
+            // The other paths of a remark are where things used to be, unless they are all that it has.
+            let has_staged = paths.iter().any(is_staged);
+            for path in paths.iter().filter(|path| is_staged(path) || !has_staged) {
+                kinds.entry(path).or_default().push(kind.trim_matches([' ', '(', ')']));
+            }
+        }
+        kinds
     }
 
-    /// The kind of conflict, such as `contents` or `modify/delete`.
-    pub fn conflict(&self) -> Option<&str> {
-        Some(self.kind.strip_prefix("CONFLICT")?.trim_matches([' ', '(', ')']))
+    /// The files that both sides changed, and whose contents merged with no conflict.
+    pub fn merged_by_line(&self) -> Vec<&str> {
+        let conflicts = self.conflicts();
+        let merged = self.remarks.iter().filter(|remark| remark.kind == "Auto-merging");
+        merged
+            .flat_map(|remark| &remark.paths)
+            .map(String::as_str)
+            .filter(|path| !conflicts.contains_key(path))
+            .collect()
     }
 }
 
@@ -47,6 +63,11 @@ impl Git {
         let merge =
             matches!(output.exit, Exit::Code(0 | 1)).then(|| parse(&text, ours.as_str().len(), output.succeeded()));
         merge.flatten().ok_or_else(|| output.into_error())
+    }
+
+    /// The tree of a clean merge, or `None` if there is a conflict.
+    pub fn merged_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<Option<TreeId>> {
+        self.merge_tree(ours, theirs).map(|merge| merge.is_clean.then_some(merge.tree))
     }
 
     /// Merges ours, the base and theirs by line. The result, markers and all, is on stdout; success means clean.

@@ -148,6 +148,19 @@ impl Git {
             || self.cmd(["merge-base", "--is-ancestor"]).args([ancestor, descendant]).answer()?.is_some())
     }
 
+    /// Like `is_ancestor`, for commits that may have been pruned, or never fetched.
+    pub fn holds(&self, descendant: &CommitId, commit: &CommitId) -> Result<bool> {
+        let is_here = |commit: &CommitId| self.resolve(commit.as_str()).map(|found| found.is_some());
+        Ok(descendant == commit
+            || (is_here(descendant)? && is_here(commit)? && self.is_ancestor(commit, descendant)?))
+    }
+
+    /// There are several after merges that crossed.
+    pub fn merge_bases(&self, a: &CommitId, b: &CommitId) -> Result<Vec<CommitId>> {
+        let listing = self.cmd(["merge-base", "--all"]).args([a, b]).answer()?;
+        Ok(listing.unwrap_or_default().lines().map(CommitId::new).collect())
+    }
+
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
         Ok(self.cmd(["merge-base"]).args([a, b]).answer()?.map(CommitId::new))
     }

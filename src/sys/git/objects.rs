@@ -224,6 +224,11 @@ impl Objects {
         self.write_tree(&entries)
     }
 
+    /// A commit that never enters a target's history. The same tree and parents always give the same one.
+    pub fn scratch_commit(&mut self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
+        self.write_commit(tree, parents, ["sw <sw@localhost> 0 +0000"; 2], "Stand in for a side of a merge\n")
+    }
+
     /// Makes an unsigned commit. The author and the committer are given as `git var` prints them.
     pub fn write_commit(
         &mut self,
