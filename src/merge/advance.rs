@@ -17,7 +17,7 @@ use crate::model::text::list;
 use crate::project::Project;
 use crate::sys::environment::{self, Changes};
 use crate::sys::git::debris::Guarding;
-use crate::sys::git::{HeldIndex, Swap};
+use crate::sys::git::{Difference, HeldIndex, Swap, reftable};
 use crate::sys::{files, process, process_tree};
 use crate::worktree::gates::Gated;
 use crate::worktree::stale_locks;
@@ -43,7 +43,7 @@ pub fn advance(project: &Project, request: &Request, old: &CommitId, links: &[Li
         Ok(false) => close(project, &intent),
         Err(error) => {
             if process::was_killed(&error) {
-                clear_unwritten_lock(project, target)?;
+                clear_nameless_locks(project, target)?;
             }
             let has_landed =
                 close(project, &intent).with_context(|| format!("{error:#}; and in putting the checkout back"))?;
@@ -66,6 +66,7 @@ fn marked(intent: &Intent) -> Changes {
 fn swap(project: &Project, intent: &Intent) -> Result<bool> {
     let Intent { target, old, new, links, .. } = intent;
     let git = project.git().with(&marked(intent));
+    let incoming = git.differences(old, new)?;
     let swap = Swap::prepare(&git, target, old, new, "sw: land")?;
     let checkouts = checkout::of_target(&git, &marked(intent), &intent.checkout.path, target)?;
     std::fs::write(prepared_stamp(project), "")?;
@@ -73,12 +74,12 @@ fn swap(project: &Project, intent: &Intent) -> Result<bool> {
         .iter()
         .map(|checkout| HeldIndex::take(&checkout.git, &checkout.git_dir))
         .collect::<Result<Vec<_>>>()?;
-    if !hold_what_is_blocked(project, &checkouts, old, links)? {
+    if !hold_what_is_blocked(project, &checkouts, old, links, &incoming)? {
         return Ok(false);
     }
     for (checkout, index) in checkouts.iter().zip(indexes) {
         checkout
-            .switch(index, old, new)
+            .switch(index, old, new, &incoming)
             .with_context(|| format!("updating the files in {}", checkout.git.dir().display()))?;
     }
     swap.commit()?;
@@ -88,14 +89,23 @@ fn swap(project: &Project, intent: &Intent) -> Result<bool> {
 
 /// Holds the entries that something of the user's is in the way of, and says whether there were none.
 pub fn way_is_clear(project: &Project, request: &Request, old: &CommitId, links: &[Link]) -> Result<bool> {
-    let checkouts = checkout::of_target(&project.git(), &Changes::default(), &request.checkout.path, &request.target)?;
-    hold_what_is_blocked(project, &checkouts, old, links)
+    let git = project.git();
+    let checkouts = checkout::of_target(&git, &Changes::default(), &request.checkout.path, &request.target)?;
+    let Some(last) = links.last().filter(|_| !checkouts.is_empty()) else { return Ok(true) };
+    hold_what_is_blocked(project, &checkouts, old, links, &git.differences(old, &last.commit)?)
 }
 
-fn hold_what_is_blocked(project: &Project, checkouts: &[OpenCheckout], old: &CommitId, links: &[Link]) -> Result<bool> {
-    let (git, Some(last)) = (project.git(), links.last()) else { return Ok(true) };
+/// `incoming` is what all the links together change.
+fn hold_what_is_blocked(
+    project: &Project,
+    checkouts: &[OpenCheckout],
+    old: &CommitId,
+    links: &[Link],
+    incoming: &[Difference],
+) -> Result<bool> {
+    let git = project.git();
     for checkout in checkouts {
-        let obstacles = checkout.obstacles(&git.differences(old, &last.commit)?)?;
+        let obstacles = checkout.obstacles(incoming)?;
         if obstacles.is_empty() {
             continue;
         }
@@ -124,17 +134,19 @@ fn hold_what_is_blocked(project: &Project, checkouts: &[OpenCheckout], old: &Com
 /// Closes the recorded move, if there is one. The entries of one that did not happen are still in the queue.
 pub fn recover(project: &Project) -> Result<()> {
     let Some(intent) = project.store.intent()? else { return Ok(()) };
-    clear_unwritten_lock(project, &intent.target)?;
+    clear_nameless_locks(project, &intent.target)?;
     let step = || format!("putting right a landing on {} that was cut short", intent.target);
     let result = if close(project, &intent).with_context(step)? { "it had happened" } else { "it is done again" };
     project.store.note(None, EventKind::Merge, &format!("{}: {result}", step()))
 }
 
-/// A git that is killed just after it has made the ref's lock leaves nothing in it to show whose it is.
-fn clear_unwritten_lock(project: &Project, target: &Branch) -> Result<()> {
+/// A git that is killed just after it has made the ref's lock leaves nothing in it to show whose it is. Under
+/// reftable it never does.
+fn clear_nameless_locks(project: &Project, target: &Branch) -> Result<()> {
     let lock = project.common_dir().join(format!("{}.lock", target.full_ref()));
     let is_unwritten = !prepared_stamp(project).exists() && lock.metadata().is_ok_and(|lock| lock.len() == 0);
-    stale_locks::sweep(project, is_unwritten.then_some((lock, Guarding::Shared)))
+    let locks = is_unwritten.then_some(lock).into_iter().chain([reftable::lock(project.common_dir())]);
+    stale_locks::sweep(project, locks.map(|lock| (lock, Guarding::Shared)))
 }
 
 /// Leaves the checkouts as the ref has it, and says whether the ref moved.

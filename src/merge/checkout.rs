@@ -150,10 +150,10 @@ impl OpenCheckout {
         self.git_dir.join("sw-landing")
     }
 
-    /// Changes the files and the index from `old` to `new`, and keeps the user's other changes.
-    pub fn switch(&self, index: HeldIndex, old: &CommitId, new: &CommitId) -> Result<()> {
+    /// Changes the files and the index from `old` to `new`, which differ by `incoming`, and keeps the user's other changes.
+    pub fn switch(&self, index: HeldIndex, old: &CommitId, new: &CommitId, incoming: &[Difference]) -> Result<()> {
         // This refreshes the index. Otherwise git takes a file that was only touched for one that was edited.
-        status_of(index.git(), &self.git.differences(old, new)?).env("GIT_OPTIONAL_LOCKS", "1").run()?;
+        status_of(index.git(), incoming).env("GIT_OPTIONAL_LOCKS", "1").run()?;
         files::write_atomically(&self.flag(), "")?;
         index.git().cmd(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([old, new]).run()?;
         index.commit()

@@ -94,7 +94,7 @@ impl Project {
 
     /// Git on the repository itself, with no worktree.
     pub fn git(&self) -> Git {
-        Git::at(self.common_dir())
+        Git::at(self.common_dir()).with(&git::reftable::patience(self.common_dir()))
     }
 
     /// The repository's folder name, in characters that are safe in any path or session name.

@@ -79,6 +79,16 @@ impl Changes {
         self
     }
 
+    /// Adds one of git's settings to those that the environment already gives it.
+    pub fn set_for_git(&mut self, key: &str, value: impl AsRef<OsStr>) -> &mut Self {
+        const COUNT: &str = "GIT_CONFIG_COUNT";
+        let own = self.0.iter().rfind(|(name, _)| name == COUNT).map(|(_, count)| count.clone());
+        let count = own.unwrap_or_else(|| std::env::var_os(COUNT));
+        let index: usize = count.and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+        self.set(COUNT, (index + 1).to_string());
+        self.set(format!("GIT_CONFIG_KEY_{index}"), key).set(format!("GIT_CONFIG_VALUE_{index}"), value)
+    }
+
     pub fn remove(&mut self, name: impl Into<OsString>) -> &mut Self {
         self.0.push((name.into(), None));
         self

@@ -16,7 +16,7 @@ use crate::step;
 use crate::store::SlotState;
 use crate::sys::files;
 use crate::sys::latch::Latch;
-use crate::sys::lock::Lock;
+use crate::worktree::gates::CleanRoom;
 use crate::worktree::{Worktree, pool, saved, stale_locks};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,16 +59,10 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
     let (store, latch) = (&project.store, own_latch(project)?);
     let branches: HashSet<String> = project.git().agent_branches()?.into_iter().collect();
     let mut emptied = Vec::new();
-    for agent in store.agents()?.into_iter().take_while(|_| !latch.is_set()) {
-        let left_behind = [SlotState::Returned, SlotState::Stuck]
-            .into_iter()
-            .map(|state| store.slots_in(state))
-            .collect::<Result<Vec<_>>>()?;
-        let slot = agent.slot.or(left_behind
-            .concat()
-            .into_iter()
-            .find(|(_, task)| *task == Some(agent.task))
-            .map(|(slot, _)| slot));
+    let agents = store.agents()?;
+    let left_behind = [store.slots_in(SlotState::Returned)?, store.slots_in(SlotState::Stuck)?].concat();
+    for agent in agents.into_iter().take_while(|_| !latch.is_set()) {
+        let slot = agent.slot.or(left_behind.iter().find(|(_, task)| *task == Some(agent.task)).map(|(slot, _)| *slot));
         if slot.is_none() && !branches.contains(agent.name.as_str()) {
             continue;
         }
@@ -107,7 +101,7 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
     }
     if !options.dry_run {
         if options.all {
-            remove_clean_room(project)?;
+            CleanRoom::remove(project)?;
         }
         let forgotten = retention::forget_old_records(project);
         report.failed.extend(
@@ -187,23 +181,19 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
     let git = project.git();
     let mut kept_as = None;
     if let Some(tip) = git.find_branch(&agent.branch())? {
-        if pool::has_unlanded_work(project, &agent, None)? && saved::last_of(project, &agent)?.is_none() {
-            saved::save(project, &agent, None, "the branch of a task that was cleaned away")?;
+        kept_as = saved::last_of(project, &agent)?.map(|saved| saved.reference);
+        if kept_as.is_none() && pool::has_unlanded_work(project, &agent, None)? {
+            kept_as = saved::save(project, &agent, None, "the branch of a task that was cleaned away")?;
         }
-        kept_as = saved::last_of(project, &agent)?;
         anyhow::ensure!(!store.agent(agent.task)?.state.is_open(), "it has just been taken up again");
         stale_locks::clear(project, None, Some(&agent.branch()))?;
         git.cmd(["update-ref", "-d", &agent.branch().full_ref(), tip.as_str()]).run()?;
-        if kept_as.is_none() {
+        if kept_as.is_none() && agent.state != TaskState::Landed {
             // With no branch and nothing saved, a later turn starts from the target.
-            store.write_quietly(|tx| {
-                tx.update(agent.task, |agent| {
-                    agent.progress.base.take_if(|_| agent.state != TaskState::Landed).map_or((), drop)
-                })
-            })?;
+            store.write_quietly(|tx| tx.update(agent.task, |agent| agent.progress.base = None))?;
         }
     }
-    let saved = kept_as.map(|saved| format!("; saved as {}", saved.reference)).unwrap_or_default();
+    let saved = kept_as.map(|reference| format!("; saved as {reference}")).unwrap_or_default();
     Ok(format!("the worktree and branch of {}{saved}", agent.task))
 }
 
@@ -227,13 +217,4 @@ fn remove_idle(project: &Project, slot: SlotId, dry_run: bool) -> Result<Option<
     worktree.remove()?;
     set_state(SlotState::Stuck, SlotState::Free)?;
     Ok(path)
-}
-
-fn remove_clean_room(project: &Project) -> Result<()> {
-    let Some(_unused) = Lock::try_acquire(&project.state_folder("clean-room")?.join("0"))? else { return Ok(()) };
-    project
-        .store
-        .slots_in(SlotState::Queue)?
-        .iter()
-        .try_for_each(|(slot, _)| Worktree::new(project, &Config::default(), *slot)?.remove())
 }

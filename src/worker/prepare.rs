@@ -152,7 +152,7 @@ pub fn mend_deleted_branch(context: &TurnContext, agent: &Agent) -> Result<()> {
     if git.find_branch(&branch)?.is_some() {
         return Ok(());
     }
-    let Some(tip) = saved::last_head(&context.worktree).or(agent.progress.base.clone()) else { return Ok(()) };
+    let Some(tip) = saved::last_head(&context.worktree, agent) else { return Ok(()) };
     Swap::set(&git, &branch, None, &tip, "sw: made again")?;
     context.note(
         EventKind::Warning,

@@ -18,6 +18,8 @@ use crate::sys::lock::Lock;
 use crate::sys::process::Exit;
 use crate::sys::process_tree::StoredToken;
 
+/// The state folder with the lock on the queue's worktree.
+const CLEAN_ROOM: &str = "clean-room";
 const KILLED_GATE_RETRIES: u32 = 3;
 /// How programs report a write that the sandbox refused.
 const REFUSED_WRITES: [&str; 3] = ["permission denied", "read-only file system", "operation not permitted"];
@@ -104,7 +106,7 @@ impl<'a> Gates<'a> {
 
     /// Waits until nobody else is using the queue's worktree.
     pub fn clean_room(&'a self) -> Result<CleanRoom<'a>> {
-        let folder = self.project.state_folder("clean-room")?;
+        let folder = self.project.state_folder(CLEAN_ROOM)?;
         let lock = Lock::acquire_one_of(&folder, 1, self.latch)?.ok_or(Cancelled)?;
         let store = &self.project.store;
         let slot = match store.slots_in(SlotState::Queue)?.first() {
@@ -142,11 +144,17 @@ pub struct CleanRoom<'a> {
 }
 
 impl CleanRoom<'_> {
+    /// Deletes the worktree, unless it is in use.
+    pub fn remove(project: &Project) -> Result<()> {
+        let Some(_unused) = Lock::try_acquire(&project.state_folder(CLEAN_ROOM)?.join("0"))? else { return Ok(()) };
+        let slots = project.store.slots_in(SlotState::Queue)?;
+        slots.iter().try_for_each(|(slot, _)| Worktree::new(project, &Config::default(), *slot)?.remove())
+    }
+
     /// Runs `work` on a fresh checkout of the commit. A set-up that fails counts as red, since the commit may be why.
     pub fn with<T>(&self, commit: &CommitId, work: impl FnOnce(&Worktree) -> Result<T>) -> Result<Result<T, Red>> {
         let (worktree, latch) = (&self.worktree, self.gates.latch);
-        worktree.reset()?;
-        worktree.check_out(None, commit)?;
+        worktree.renew(commit)?;
         let result = match worktree.furnish(self.gates.checkout, latch) {
             Ok(()) => work(worktree).map(Ok),
             Err(_) if latch.is_set() => Err(Cancelled.into()),

@@ -1,7 +1,9 @@
 //! The pooled worktrees. Each step can be repeated after a crash.
 
+mod furnish;
 pub mod gates;
 pub mod pool;
+mod reset;
 pub mod saved;
 pub mod stale_locks;
 
@@ -9,16 +11,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
+use anyhow::Result;
 
-use crate::model::config::{Checkout, Config, WorktreeConfig};
+use crate::model::config::Config;
 use crate::model::event::EventKind;
 use crate::model::ids::{Branch, CommitId, SlotId, Token};
+use crate::model::time::Moment;
 use crate::project::Project;
 use crate::runtime::credentials;
 use crate::sys::environment::{self, Changes};
-use crate::sys::files;
 use crate::sys::git::{self, Git, NO_HOOKS};
 use crate::sys::latch::Latch;
 use crate::sys::lock::{Lease, Lock};
@@ -47,6 +48,7 @@ impl<'a> Worktree<'a> {
         project.home()?.hash(&mut hasher);
         let block = (hasher.finish() % PORT_BLOCKS + slot.0.cast_unsigned()) % PORT_BLOCKS;
         let mut environment = credentials::withheld(config);
+        environment.extend(&git::reftable::patience(project.common_dir()));
         environment.set(environment::SLOT, slot.to_string()).set(environment::PORT, (10_000 + block * 10).to_string());
         let excludes = project.state_dir().join(format!("excludes/{slot}"));
         Ok(Self { project, config, slot, path: project.worktree_path(slot)?, environment, excludes })
@@ -74,10 +76,7 @@ impl<'a> Worktree<'a> {
         let mut changes = self.environment.clone();
         // `info/exclude` and the config file are shared by all worktrees, the user's too.
         if self.excludes.exists() {
-            let index: usize = environment::get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-            changes.set("GIT_CONFIG_COUNT", (index + 1).to_string());
-            changes.set(format!("GIT_CONFIG_KEY_{index}"), "core.excludesFile");
-            changes.set(format!("GIT_CONFIG_VALUE_{index}"), &self.excludes);
+            changes.set_for_git("core.excludesFile", &self.excludes);
         }
         changes
     }
@@ -159,7 +158,7 @@ impl<'a> Worktree<'a> {
         git::debris::forget_half_made(self.project.common_dir(), &self.path)?;
         if self.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             // Git no longer knows these files, so they cannot be saved under a ref.
-            let aside = self.path.with_extension(format!("orphaned-{}", crate::model::time::Moment::now().0));
+            let aside = self.path.with_extension(format!("orphaned-{}", Moment::now().0));
             std::fs::rename(&self.path, &aside)?;
             let text = format!("git had lost track of a worktree; its files are now in {}", aside.display());
             self.warn(&text)?;
@@ -172,158 +171,9 @@ impl<'a> Worktree<'a> {
         let add = ["worktree", "add", "--quiet", "--force", "--force", "--no-checkout", "--detach"];
         self.project.git().cmd(add).arg(&self.path).arg(commit).run().map(drop)
     }
-
-    pub fn needs_no_furnishing(&self) -> bool {
-        let WorktreeConfig { setup, copy, keep, teardown: _ } = &self.config.worktree;
-        setup.is_none() && copy.is_empty() && keep.is_empty() && !self.path.join(".gitmodules").exists()
-    }
-
-    /// Gets a fresh checkout ready for work: submodules, `worktree.copy` and `worktree.setup`.
-    pub fn furnish(&self, checkout: &Checkout, latch: &Latch) -> Result<()> {
-        let settings = &self.config.worktree;
-        self.fill_submodules()?;
-        let mut excluded: Vec<String> = settings.keep.iter().chain(&settings.copy).map(|path| from_top(path)).collect();
-        self.exclude(&excluded)?;
-        for path in &settings.copy {
-            // A tracked file comes from the branch: the user's edits to it would otherwise be committed.
-            if checkout.path.join(path).exists() && self.git().cmd(["ls-files", "--", path]).text()?.is_empty() {
-                let copy = self.path.join(path);
-                files::remove(&copy)?;
-                std::fs::create_dir_all(copy.parent().unwrap_or(&self.path))?;
-                Cmd::new("cp").arg("-RLp").arg(checkout.path.join(path)).arg(copy).run()?;
-            }
-        }
-        if let Some(setup) = &settings.setup {
-            let untracked = || self.git().cmd(["ls-files", "-z", "--others", "--exclude-standard"]).records();
-            let before = untracked()?;
-            let ran = self.shell(setup, latch).run();
-            excluded
-                .extend(untracked()?.iter().filter(|path| !before.contains(path)).map(|path| literal_pattern(path)));
-            self.exclude(&excluded)?;
-            ran.context("the worktree's set-up failed")?;
-        }
-        Ok(())
-    }
-
-    fn exclude(&self, patterns: &[String]) -> Result<()> {
-        if patterns.is_empty() {
-            return files::remove(&self.excludes);
-        }
-        // This file takes the place of the user's own, so it starts with a copy of that.
-        let users = match self.project.git().cmd(["config", "--path", "--get", "core.excludesFile"]).answer()? {
-            Some(path) => PathBuf::from(path),
-            None => etcetera::choose_base_strategy()?.config_dir().join("git/ignore"),
-        };
-        self.project.state_folder("excludes")?;
-        let ours = format!("\n{}\n", patterns.join("\n"));
-        files::write_atomically(&self.excludes, [std::fs::read(users).unwrap_or_default(), ours.into_bytes()].concat())
-    }
-
-    /// Each submodule that the user has fetched: its path, its name, and the user's copy of its repository.
-    pub fn submodules(&self) -> Result<Vec<(String, String, PathBuf)>> {
-        if !self.path.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let query = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-        let listing = self.git().cmd(query).answer()?.unwrap_or_default();
-        let read = |entry: &str| {
-            let (key, path) = entry.split_once('\n')?;
-            let name = key.strip_prefix("submodule.")?.strip_suffix(".path")?;
-            let source = self.project.common_dir().join("modules").join(name);
-            source.is_dir().then(|| (path.to_owned(), name.to_owned(), source))
-        };
-        Ok(listing.split('\0').filter_map(read).collect())
-    }
-
-    /// Clones from the user's copies, which needs no network and writes nothing to the shared config.
-    fn fill_submodules(&self) -> Result<()> {
-        for (path, name, source) in self.submodules()? {
-            let settings = [
-                "protocol.file.allow=always".to_owned(),
-                format!("submodule.{name}.active=true"),
-                format!("submodule.{name}.url={}", source.display()),
-            ];
-            let options = settings.iter().flat_map(|setting| ["-c", setting]);
-            if let Err(error) =
-                self.git().cmd(options).args(["submodule", "update", "--quiet", "--checkout", "--", &path]).run()
-            {
-                let text = format!("the submodule {path} is left empty: {error:#}");
-                self.warn(&text)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A teardown that fails is logged, and holds nothing up.
-    pub fn tear_down(&self, latch: &Latch) -> Result<()> {
-        let Some(Err(error)) = self.config.worktree.teardown.as_ref().map(|script| self.shell(script, latch).run())
-        else {
-            return Ok(());
-        };
-        let text = format!("the worktree's teardown failed: {error:#}");
-        self.warn(&text)
-    }
-
-    /// Leaves the branch and throws away all but the `worktree.keep` folders. Save first.
-    pub fn reset(&self) -> Result<()> {
-        let Some(git_dir) = self.git_dir() else { return Ok(()) };
-        for state in ["rebase-merge", "rebase-apply", "sequencer", "BISECT_START", "BISECT_LOG"] {
-            files::remove(&git_dir.join(state))?;
-        }
-        self.clear_stale_locks(None)?;
-        let kept: Vec<String> =
-            self.config.worktree.keep.iter().map(|folder| format!("--exclude={}", from_top(folder))).collect();
-        let empty = || {
-            let detach = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--detach"];
-            self.git().cmd(NO_HOOKS).args(detach).run()?;
-            self.git().cmd(["clean", "-qffdx"]).args(&kept).run()
-        };
-        self.unhide_files()?;
-        empty().or_else(|_| self.unlock_folders().and_then(|()| empty()))?;
-        files::remove(&self.excludes)
-    }
-
-    /// Git would overlook the next task's edits to a file that the last one marked assume-unchanged or skip-worktree.
-    /// A sparse checkout marks its own files again.
-    fn unhide_files(&self) -> Result<()> {
-        let listing = self.git().cmd(["ls-files", "-z", "-v"]).records()?;
-        let is_hidden = |(tag, path): (&str, &str)| {
-            tag.starts_with(char::is_lowercase) || (tag == "S" && self.path.join(path).exists())
-        };
-        if listing.iter().filter_map(|entry| entry.split_once(' ')).any(is_hidden) {
-            self.git().cmd(["read-tree", "--empty"]).run()?;
-            self.git().cmd(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
-        }
-        Ok(())
-    }
-
-    /// Go and Bazel, among others, leave folders from which nothing can be deleted.
-    fn unlock_folders(&self) -> Result<()> {
-        let unlock = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
-        Cmd::new("find").arg(&self.path).args(unlock).run().map(drop)
-    }
-
-    /// Deletes the worktree, caches and all. Save first.
-    pub fn remove(&self) -> Result<()> {
-        let _lock = self.registry_lock()?;
-        if self.project.git().worktrees()?.iter().any(|entry| entry.path == self.path) {
-            if self.path.exists() {
-                self.unlock_folders()?;
-            }
-            self.project.git().cmd(["worktree", "remove", "--force", "--force"]).arg(&self.path).run()?;
-        }
-        files::remove(&self.excludes)
-    }
 }
 
 /// An ignore pattern for a configured path. Without the slash, `target` would also hide a new `src/target/mod.rs`.
 fn from_top(path: &str) -> String {
     format!("/{}", path.trim_start_matches("./"))
-}
-
-/// An ignore pattern that matches this one path.
-fn literal_pattern(path: &str) -> String {
-    let escaped =
-        path.chars().flat_map(|c| ["\\*?[ ".contains(c).then_some('\\'), Some(if c == '\n' { '?' } else { c })]);
-    std::iter::once('/').chain(escaped.flatten()).collect()
 }

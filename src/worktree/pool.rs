@@ -37,7 +37,7 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
         // Git can neither save nor leave a branch that has been deleted under it.
         let git = worktree.git();
         if git.resolve("HEAD")?.is_none()
-            && let Some(head) = saved::last_head(&worktree)
+            && let Some(head) = saved::last_head(&worktree, &agent)
         {
             git.cmd(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
         }
@@ -85,17 +85,17 @@ fn conclude(tx: &Tx, slot: SlotId, owner: Option<TaskId>, trouble: Option<&str>)
 pub fn has_unlanded_work(project: &Project, agent: &Agent, worktree: Option<&Worktree>) -> Result<bool> {
     let landed = agent.progress.work.as_ref().filter(|_| agent.state == TaskState::Landed).map(|work| &work.tip);
     let mut tips: Vec<_> = project.git().find_branch(&agent.branch())?.into_iter().collect();
-    if let Some(git) = worktree.filter(|worktree| worktree.exists()).map(Worktree::git) {
-        if !git.dirty_paths()?.is_empty() {
-            return Ok(true);
-        }
+    let git = worktree.filter(|worktree| worktree.exists()).map(Worktree::git);
+    if let Some(git) = &git {
         tips.extend(git.resolve("HEAD")?);
     }
+    tips.dedup();
     for tip in tips.iter().filter(|tip| Some(*tip) != landed && Some(*tip) != agent.progress.base.as_ref()) {
         let target = project.git().find_branch(&agent.orders.target)?;
         if !target.map_or(Ok(false), |target| project.git().is_ancestor(tip, &target))? {
             return Ok(true);
         }
     }
-    Ok(false)
+    // Last, since it looks at every file.
+    git.map_or(Ok(false), |git| Ok(!git.dirty_paths()?.is_empty()))
 }

@@ -7,7 +7,7 @@ use super::Worktree;
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
-use crate::model::ids::{AgentName, CommitId};
+use crate::model::ids::{AgentName, CommitId, TreeId};
 use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::project::Project;
@@ -39,17 +39,19 @@ pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str
     copy_index(&git_dir, &index)?;
     let git = worktree.git().with(Changes::default().set("GIT_INDEX_FILE", &index));
     git.cmd(["add", "--all", "--sparse"]).run()?;
-    let tree = crate::model::ids::TreeId::new(git.cmd(["write-tree"]).text()?);
+    let tree = TreeId::new(git.cmd(["write-tree"]).text()?);
     let head = git.head()?;
     let parents: Vec<&CommitId> = std::iter::once(&head).chain(also_keep.filter(|other| **other != head)).collect();
     git.with(&worktree.git().fallback_identity()?).commit_tree(&tree, &parents, message)
 }
 
-/// Where HEAD last was by the worktree's own log, which outlives a deleted branch.
-pub fn last_head(worktree: &Worktree) -> Option<CommitId> {
-    let log = std::fs::read_to_string(worktree.git_dir()?.join("logs/HEAD")).ok()?;
+/// Where HEAD last was by the worktree's own log, which outlives a deleted branch. With no such file, as under
+/// reftable, it is the last commit that sw knows of, and the worktree's files still hold all that came after.
+pub fn last_head(worktree: &Worktree, agent: &Agent) -> Option<CommitId> {
+    let log = std::fs::read_to_string(worktree.git_dir()?.join("logs/HEAD")).unwrap_or_default();
     let mut ids = log.lines().rev().filter_map(|line| line.split(' ').nth(1));
-    ids.find(|id| id.contains(|digit| digit != '0')).map(CommitId::new)
+    let known = agent.progress.work.as_ref().map(|work| &work.tip).or(agent.progress.base.as_ref());
+    ids.find(|id| id.contains(|digit| digit != '0')).map(CommitId::new).or(known.cloned())
 }
 
 /// Saves the agent's worktree, or just its branch if it has none. `None` if it has neither.

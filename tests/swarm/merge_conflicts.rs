@@ -317,3 +317,14 @@ fn a_lock_file_is_not_merged_by_line_into_a_tasks_branch() {
     world.sw(["merge", "ada", "cy"]).ok();
     assert_eq!(world.read("deps.lock"), "anew a b c d e f z\n");
 }
+
+#[test]
+fn a_task_starts_from_its_dependency_as_the_attributes_merge_it() {
+    let world = World::new();
+    world.commit(".gitattributes", "list merge=union\n").commit("list", "0\n");
+    world.sling("ada", "echo 2 >> list", &[]);
+    world.wait(0);
+    world.commit("list", "0\n1\n").sling("bob", "cp list seen", &["--after", "ada"]);
+    world.wait(0);
+    assert_eq!(world.git(["show", "sw/bob:seen"]), "0\n1\n2");
+}

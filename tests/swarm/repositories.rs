@@ -1,5 +1,7 @@
 //! Repositories as people really have them.
 
+use std::io::Write;
+
 use crate::support::World;
 use crate::support::world::SW;
 
@@ -179,6 +181,73 @@ fn a_file_outside_a_sparse_checkout_lands_and_deletes_nothing() {
     world.commit("near/a", "a\n").commit("far/b", "b\n").git(["sparse-checkout", "set", "near", ".sw"]);
     lands(&world, "test ! -e far; mkdir far; echo c > far/c");
     assert_eq!(world.git(["ls-tree", "-r", "--name-only", "trunk"]), "README.md\nfar/b\nfar/c\nnear/a");
+}
+
+#[test]
+fn work_lands_is_undone_and_comes_back_under_reftable_whose_one_lock_all_share() {
+    let world = World::empty();
+    let version = world.git(["version"]);
+    let minor: Option<u32> =
+        version.strip_prefix("git version 2.").and_then(|rest| rest.split('.').next()?.parse().ok());
+    if minor.is_some_and(|minor| minor < 47) {
+        // The harness would swallow `eprintln!`.
+        return writeln!(std::io::stderr(), "NOT TESTED: reftable needs git 2.47, and this is {version}").unwrap();
+    }
+    world.git(["init", "--quiet", "--initial-branch=trunk", "--ref-format=reftable"]);
+    world.commit("README.md", "A project.\n").config("gates: [test -f README.md]\nworktree: {keep: [cache]}");
+    let kill_once =
+        r#"if [ $1 = prepared ] && grep -q heads/trunk && mkdir "$WORLD/marks/killed"; then kill -9 $PPID; fi"#;
+    hook(&world, ".git/hooks/reference-transaction", kill_once);
+    let behind_a_lock = r#"lock=$SW_PROJECT/reftable/tables.list.lock; echo a > a.txt; git add a.txt
+        touch "$lock"; (sleep 0.5; rm "$lock") & git commit -qm Mine; wait"#;
+    lands(&world, behind_a_lock);
+    assert_eq!((world.read("a.txt").as_str(), world.turns("ada")), ("a\n", 1));
+    assert!(world.log().contains("tables.list.lock, which a killed git left"));
+    world.sw(["undo", "ada"]).ok();
+    assert_eq!((world.files_on_trunk().as_str(), world.changes().as_str()), ("README.md", ""));
+
+    world.sling("bob", "echo b > b.txt; git add b.txt; git commit -qm B; echo c > c.txt; sw fail later", &[]);
+    world.wait(1);
+    world.git(["update-ref", "-d", "refs/heads/sw/bob"]);
+    world.sw(["clean", "--all", "--force"]).ok();
+    assert_eq!(
+        (world.git(["worktree", "list"]).lines().count(), world.git(["branch", "--list", "sw/*"])),
+        (1, "".into())
+    );
+    let restored = |agent, file: &str| world.read(format!("{}/{file}", world.sw(["restore", agent]).text()));
+    assert_eq!([restored("ada", "a.txt"), restored("bob", "b.txt"), restored("bob", "c.txt")], ["a\n", "b\n", "c\n"]);
+}
+
+#[test]
+fn the_gates_see_the_candidate_what_its_hook_makes_and_nothing_of_an_earlier_run() {
+    let world = World::new();
+    world.sh("git init -q ../lib && cd ../lib && echo lib > lib.txt && git add . && git commit -qm Lib").ok();
+    world.sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub").ok();
+    let gate = r#"find . -name .git -prune -o -type f -print | sort | xargs grep -H . | grep -v gitmodules > "$WORLD/marks/seen"
+        mkdir -p lib/cache; echo old | tee README.md stray staged lib/lib.txt lib/stray lib/cache/kept; git add staged"#;
+    world.write("../gate", gate).config(r#"{gates: ['sh "$WORLD/gate"'], worktree: {keep: [lib/cache]}}"#);
+    for name in ["a", "b"] {
+        world.branch(name, &format!("echo new > {name}"));
+    }
+    hook(&world, ".git/hooks/post-checkout", "echo $3 > hooked");
+    world.merge_branches(&["a"]).ok();
+    world.merge_branches(&["b"]).ok();
+    let files = "./README.md:A project.\n./a:new\n./b:new\n./hooked:1\n./lib/cache/kept:old\n";
+    assert_eq!(world.read("../marks/seen"), format!("{files}./lib/lib.txt:lib\n"));
+
+    world.sh("git rm -q lib && git commit -qm Gone && git branch c $(git commit-tree -p HEAD -m C HEAD^{tree})").ok();
+    world.config(r#"gates: ['test ! -e lib']"#).merge_branches(&["c"]).ok();
+}
+
+#[test]
+fn a_link_in_place_of_a_submodule_leads_the_queue_into_no_checkout_of_the_users() {
+    let world = World::new();
+    world.sh("git init -q ../lib && git -C ../lib commit -q --allow-empty -m Start").ok();
+    world.sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub").ok();
+    world.config("gates: ['true']").write("lib/mine", "mine").branch("a", "touch a").merge_branches(&["a"]).ok();
+    world.branch("link", r#"rmdir lib; ln -s "$WORLD/my.app/lib" lib"#).git(["branch", "other"]);
+    world.sw(["merge", "--branch", "link", "--into", "other"]).ok();
+    assert_eq!(world.read("lib/mine"), "mine");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod index;
 mod merge_tree;
 mod objects;
 mod refs;
+pub mod reftable;
 mod register;
 mod session;
 mod swap;

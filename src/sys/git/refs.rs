@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::locate;
+use super::{locate, reftable};
 use crate::model::ids::{Branch, CommitId};
 
 /// The outer `None` means that only git can tell, as for a symbolic ref or in a repository that uses reftable.
@@ -24,7 +24,7 @@ fn tip_in(common_dir: &Path, branch: &Branch) -> Option<Option<CommitId>> {
         is_id.then(|| CommitId::new(String::from_utf8_lossy(text)))
     };
     let is_plain = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
-    if common_dir.join("reftable").exists() || !branch.as_str().split('/').all(is_plain) {
+    if reftable::is_used(common_dir) || !branch.as_str().split('/').all(is_plain) {
         return None;
     }
     // Git packs a ref before it deletes the loose one, so this order never misses it.

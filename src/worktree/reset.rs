@@ -1,0 +1,93 @@
+//! Throws away what a worktree holds. Save first.
+
+use anyhow::Result;
+
+use super::{Worktree, from_top};
+use crate::model::ids::CommitId;
+use crate::sys::files;
+use crate::sys::git::{self, NO_HOOKS};
+use crate::sys::process::Cmd;
+
+impl Worktree<'_> {
+    /// Leaves the branch and throws away all but the `worktree.keep` folders.
+    pub fn reset(&self) -> Result<()> {
+        self.empty_at("HEAD")
+    }
+
+    /// Makes the worktree hold the commit, the `worktree.keep` folders and nothing else.
+    pub fn renew(&self, commit: &CommitId) -> Result<()> {
+        let Some(git_dir) = self.git_dir() else { return self.check_out(None, commit) };
+        let before = self.git().resolve("HEAD")?;
+        self.empty_at(commit.as_str())?;
+        for (path, ..) in self.submodules()? {
+            // The commit may name any folder, or have a link to the user's own checkout there.
+            let inner = git::locate(&self.path.join(&path)).ok().flatten();
+            if inner.is_some_and(|inner| inner.git_dir.starts_with(git_dir.join("modules"))) {
+                self.wipe(&path, &["reset", "--quiet", "--hard"])?;
+            }
+        }
+        // Only now, so that what the hook makes is not cleaned away.
+        let hook = self.git().cmd(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
+        let ran = hook.args([before.as_ref().unwrap_or(commit), commit]).arg("1").run();
+        ran.map(drop).or_else(|error| self.warn(&format!("the post-checkout hook failed: {error:#}")))
+    }
+
+    fn empty_at(&self, revision: &str) -> Result<()> {
+        let Some(git_dir) = self.git_dir() else { return Ok(()) };
+        for state in ["rebase-merge", "rebase-apply", "sequencer", "BISECT_START", "BISECT_LOG"] {
+            files::remove(&git_dir.join(state))?;
+        }
+        self.clear_stale_locks(None)?;
+        self.unhide_files()?;
+        let detach = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--detach", revision];
+        self.wipe("", &detach)?;
+        files::remove(&self.excludes)
+    }
+
+    /// Runs `put_back` in the repository at `folder`, and deletes all that is neither tracked there nor to be kept.
+    fn wipe(&self, folder: &str, put_back: &[&str]) -> Result<()> {
+        let git = self.git().moved_to(&self.path.join(folder));
+        let inside = self.config.worktree.keep.iter().filter_map(|kept| match folder {
+            "" => Some(kept.as_str()),
+            _ => kept.trim_start_matches("./").strip_prefix(folder)?.strip_prefix('/'),
+        });
+        let kept: Vec<String> = inside.map(|kept| format!("--exclude={}", from_top(kept))).collect();
+        let wipe = || {
+            git.cmd(NO_HOOKS).args(put_back).run()?;
+            git.cmd(["clean", "-qffdx"]).args(&kept).run()
+        };
+        wipe().or_else(|_| self.unlock_folders().and_then(|()| wipe())).map(drop)
+    }
+
+    /// Git would overlook the next task's edits to a file that the last one marked assume-unchanged or skip-worktree.
+    /// A sparse checkout marks its own files again.
+    fn unhide_files(&self) -> Result<()> {
+        let listing = self.git().cmd(["ls-files", "-z", "-v"]).records()?;
+        let is_hidden = |(tag, path): (&str, &str)| {
+            tag.starts_with(char::is_lowercase) || (tag == "S" && self.path.join(path).exists())
+        };
+        if listing.iter().filter_map(|entry| entry.split_once(' ')).any(is_hidden) {
+            self.git().cmd(["read-tree", "--empty"]).run()?;
+            self.git().cmd(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
+        }
+        Ok(())
+    }
+
+    /// Go and Bazel, among others, leave folders from which nothing can be deleted.
+    fn unlock_folders(&self) -> Result<()> {
+        let unlock = ["-type", "d", "!", "-perm", "-700", "-exec", "chmod", "u+rwx", "{}", ";"];
+        Cmd::new("find").arg(&self.path).args(unlock).run().map(drop)
+    }
+
+    /// Deletes the worktree, caches and all.
+    pub fn remove(&self) -> Result<()> {
+        let _lock = self.registry_lock()?;
+        if self.project.git().worktrees()?.iter().any(|entry| entry.path == self.path) {
+            if self.path.exists() {
+                self.unlock_folders()?;
+            }
+            self.project.git().cmd(["worktree", "remove", "--force", "--force"]).arg(&self.path).run()?;
+        }
+        files::remove(&self.excludes)
+    }
+}
