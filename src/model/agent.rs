@@ -83,6 +83,11 @@ impl Orders {
             awaits: Vec::new(),
         }
     }
+
+    /// The files that no other writer may have while it works.
+    pub fn claimed_files(&self) -> Option<&Scope> {
+        Some(&self.files).filter(|files| self.access.writes() && !files.patterns().is_empty())
+    }
 }
 
 /// An agent CLI and the model that it is asked for.

@@ -17,8 +17,7 @@ pub fn counts_as_worker(agent: &Agent) -> bool {
 }
 
 fn claimed_files(agent: &Agent) -> Option<(TaskId, Scope)> {
-    let claims = agent.orders.access.writes() && !agent.orders.files.patterns().is_empty();
-    claims.then(|| (agent.task, agent.orders.files.clone()))
+    agent.orders.claimed_files().map(|files| (agent.task, files.clone()))
 }
 
 /// The new tasks that wait for a slot, of which a step sees only the first. All have the worker limits of the first,

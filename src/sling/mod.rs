@@ -110,7 +110,10 @@ pub fn sling(project: &mut Project, subjects: &[Subject], wishes: Wishes, by: Op
     if let Some(name) = &wishes.name {
         require_free_name(project, name)?;
     }
-    let prepared = prepare(project, wishes)?;
+    let mut prepared = prepare(project, wishes)?;
+    if subjects.len() > 1 && prepared.orders.claimed_files().is_some() {
+        prepared.notes.push("these tasks have the same files, so they will not run at the same time".to_owned());
+    }
     project.create()?;
     project.store.write(|tx| subjects.iter().map(|subject| prepared.commit(project, tx, subject)).collect())
 }
@@ -182,19 +185,7 @@ impl Prepared {
         if former_group != *parent {
             [former_group, *parent].into_iter().try_for_each(|group| tx.refresh_group(group))?;
         }
-        let mut notes = self.notes.clone();
-        if agent.orders.access.writes() && !agent.orders.files.patterns().is_empty() {
-            let is_rival = |other: &&Agent| {
-                other.task != task && other.orders.access.writes() && other.orders.files.overlaps(&agent.orders.files)
-            };
-            let live = tx.live_agents()?;
-            let rivals: Vec<_> =
-                live.iter().filter(|other| other.state.is_open()).filter(is_rival).map(|other| &other.name).collect();
-            notes.extend((!rivals.is_empty()).then(|| {
-                format!("its files overlap those of {}, so they will not run at the same time", list(&rivals))
-            }));
-        }
-        Ok(slung(&agent, notes))
+        Ok(slung(&agent, self.notes.clone()))
     }
 }
 

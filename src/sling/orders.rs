@@ -10,6 +10,7 @@ use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::Branch;
 use crate::model::role::Access;
+use crate::model::text::list;
 use crate::project::target::{default_target, require_branch};
 use crate::project::{Project, caller, config, roles};
 use crate::runtime::{self, Runtime, credentials};
@@ -100,6 +101,15 @@ pub fn prepare(project: &Project, wishes: Wishes) -> Result<Prepared> {
     }
     if config.sandbox.enabled && !sandbox::support().is_available() {
         notes.push(sandbox::support().to_string());
+    }
+    if let Some(files) = orders.claimed_files() {
+        let mut rivals = project.store.live_agents()?;
+        rivals
+            .retain(|other| other.state.is_open() && other.orders.claimed_files().is_some_and(|it| it.overlaps(files)));
+        if !rivals.is_empty() {
+            let names = list(&Vec::from_iter(rivals.iter().map(|rival| &rival.name)));
+            notes.push(format!("its files overlap those of {names}, so they will not run at the same time"));
+        }
     }
     Ok(Prepared { wishes, orders, max_children: config.max_children, notes })
 }

@@ -207,6 +207,10 @@ fn tasks_whose_files_overlap_take_turns() {
     world.mark("go");
     world.wait(0);
     world.expect("bob", "done", "outside its scope: stray.txt");
+
+    world.script("any", "sw done --no-changes").write("../list.md", &"- one more task\n".repeat(3));
+    let slung = world.sw(["sling", "--from", "../list.md", "--files", "src"]).ok();
+    assert_eq!(slung.stderr.matches("will not run at the same time").count(), 1);
 }
 
 #[test]
