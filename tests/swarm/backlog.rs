@@ -16,6 +16,7 @@ fn a_long_line_keeps_its_order_and_its_last_task_is_waited_for_and_can_be_asked(
     world.mark("ask");
     world.await_mark("holding");
 
+    world.until("the asker has a reason", || world.task("asker")["reason"].is_string());
     world.expect("asker", "waiting", "waits for builder-22 to answer");
     world.sw(["wait", "builder-22", "--timeout", "0.1"]).exits(124);
     world.sw(["wait", "after", "--timeout", "0.1"]).exits(124);
