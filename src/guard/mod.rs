@@ -18,6 +18,7 @@ use crate::model::text::one_line;
 use crate::project::Project;
 use crate::runtime::hooks::{HookCall, Intent};
 use crate::runtime::{Adapter, Confine, credentials};
+use crate::sys::environment::home;
 use crate::sys::process::Cmd;
 use crate::sys::sandbox::{self, Confinement};
 use crate::sys::{environment, files, stdio};
@@ -96,10 +97,6 @@ impl Fence {
         let path = std::env::var_os(FENCE_VARIABLE).context("this command is for a worker's own processes")?;
         Ok(serde_json::from_str(&files::read_text(Path::new(&path))?)?)
     }
-}
-
-fn home() -> Result<PathBuf> {
-    std::env::home_dir().context("there is no home folder")
 }
 
 /// What may and may not be written outside the git folder and `own`, the worktree that may be changed.

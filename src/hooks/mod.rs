@@ -11,7 +11,7 @@ use self::settings::{Settings, State};
 use crate::mail::deliver;
 use crate::model::ids::AgentName;
 use crate::project::{Project, config};
-use crate::runtime::hooks::HookCall;
+use crate::runtime::{self, hooks::HookCall};
 use crate::sys::{environment, git, stdio};
 
 /// How to drive sw, for an agent that acts for the user.
@@ -22,8 +22,7 @@ pub fn checkout_file(project: &Project) -> PathBuf {
 }
 
 pub fn user_file() -> Result<PathBuf> {
-    let custom = environment::get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-    Ok(custom.map_or_else(|| etcetera::home_dir().map(|home| home.join(".claude")), Ok)?.join("settings.json"))
+    Ok(runtime::folder("CLAUDE_CONFIG_DIR", &environment::home()?, ".claude").join("settings.json"))
 }
 
 /// What the hooks run. A link on `PATH` is preferred to its target, which a package manager moves at each upgrade.

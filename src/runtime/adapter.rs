@@ -235,20 +235,6 @@ impl Ending {
         let output = output.trim();
         Self::Crashed(format!("the agent's process {exit}{}{output}", if output.is_empty() { "" } else { ": " }))
     }
-
-    /// For an error from a model's API.
-    pub fn of_api_error(status: Option<u64>, message: &str) -> Self {
-        let why = match status {
-            Some(status) => format!("the API answered with error {status}: {message}"),
-            None => format!("the API call failed: {message}"),
-        };
-        match status {
-            Some(401..=403) => Self::Unauthorized(why),
-            Some(429) => Self::Limited { why, until: None },
-            Some(400 | 404 | 413 | 422) => Self::Fatal(why),
-            _ => Self::Crashed(why),
-        }
-    }
 }
 
 impl Signal {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::api_errors::api_error;
 use super::command::PlainText;
-use super::events::api_error;
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Reader, Signal};
 use crate::model::text::tail;
 use crate::model::usage::Usage;
@@ -37,7 +37,9 @@ impl Adapter for Aider {
             format!("Files in this repository. Name the ones that you need to see.\n\n{}\n", files.join("\n"));
         let session = launch.session_or_new();
         let model = launch.gateway.map(|gateway| format!("openai/{}", gateway.model));
-        Ok(Invocation::new(Transcript { session: Some(session.clone()), ..Transcript::new(launch.model) })
+        let transcript =
+            Transcript { session: Some(session.clone()), model: launch.model_to_bill(), ..Transcript::default() };
+        Ok(Invocation::new(transcript)
             .flags(FLAGS)
             .flags(if launch.writes { "" } else { "--chat-mode ask" })
             .optional("--model", model.as_deref().or(launch.model))
@@ -62,6 +64,7 @@ impl Adapter for Aider {
     }
 }
 
+#[derive(Default)]
 struct Transcript {
     session: Option<String>,
     model: String,
@@ -69,13 +72,6 @@ struct Transcript {
     /// An API error that no answer has followed. Aider exits with 0 all the same.
     error: Option<String>,
     has_answer: bool,
-}
-
-impl Transcript {
-    fn new(model: Option<&str>) -> Self {
-        let model = model.unwrap_or("default").to_owned();
-        Self { session: None, model, text: PlainText::default(), error: None, has_answer: false }
-    }
 }
 
 impl Reader for Transcript {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
+use super::api_errors::api_error;
+use super::events::{Dialect, Events, Report, anthropic_usage, items, text};
 use super::setup::xdg_folders;
 use super::{Adapter, Ending, Features, Invocation, Launch};
-use crate::model::usage::Usage;
 
 pub struct Amp;
 
@@ -56,13 +56,7 @@ impl Dialect for Amp {
                 _ => {}
             }
         }
-        let usage = &event["message"]["usage"];
-        report.spent(Usage {
-            input_tokens: tokens(&usage["input_tokens"]) + tokens(&usage["cache_creation_input_tokens"]),
-            cached_tokens: tokens(&usage["cache_read_input_tokens"]),
-            output_tokens: tokens(&usage["output_tokens"]),
-            usd: None,
-        });
+        report.spent(anthropic_usage(&event["message"]["usage"]));
         match text(&event["type"]) {
             "result" if event["is_error"] == false => report.succeeded(),
             "result" => report.failed(api_error(None, text(&event["error"]))),

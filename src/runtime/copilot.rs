@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
-use super::events::{Dialect, Events, Report, api_error, text, usage_with_cache};
+use super::api_errors::api_error;
+use super::events::{Dialect, Events, Report, text, usage_with_cache};
 use super::growing::GrowingFile;
 use super::plugin::Reports;
 use super::setup::folder;
@@ -83,7 +84,7 @@ impl Adapter for Copilot {
 }
 
 fn start(launch: &Launch) -> Result<Invocation> {
-    let (session, home) = (launch.session_or_new(), std::env::home_dir().context("there is no home folder")?);
+    let (session, home) = (launch.session_or_new(), environment::home()?);
     let record = copilot_home(&home).join("session-state").join(&session).join("events.jsonl");
     let turn =
         Turn { session: Some(session.clone()), record: Some(GrowingFile::from_now_on(record)), has_failed: false };

@@ -1,7 +1,5 @@
 //! Which keys a child process gets.
 
-use std::sync::OnceLock;
-
 use anyhow::{Context, Result};
 
 use super::setup::GATEWAY_TOKEN;
@@ -12,13 +10,10 @@ use crate::sys::environment::{self, Changes};
 
 /// Whether the adapter's CLI is paid for by a subscription, and not by the token.
 pub fn on_subscription(config: &Config, adapter: &dyn Adapter) -> bool {
-    static HOME: OnceLock<Option<std::path::PathBuf>> = OnceLock::new();
     match config.billing {
         Billing::Api => false,
         Billing::Subscription => true,
-        Billing::Auto => {
-            HOME.get_or_init(std::env::home_dir).as_ref().is_some_and(|home| adapter.has_subscription(home))
-        }
+        Billing::Auto => std::env::home_dir().is_some_and(|home| adapter.has_subscription(&home)),
     }
 }
 

@@ -4,6 +4,7 @@ mod acp;
 mod adapter;
 mod aider;
 mod amp;
+mod api_errors;
 mod claude;
 mod codex;
 mod command;
@@ -29,6 +30,7 @@ use anyhow::Result;
 
 pub use self::adapter::*;
 pub use self::grants::{Additions, Grants, Honoured};
+pub use self::setup::folder;
 pub use self::terminal::{Cue, Observer, Screen, ScreenReader, Terminal, WAKING_PROMPT, Waking};
 use crate::model::agent::Engine;
 use crate::model::config::{Checkout, Complexity, Config, Route};

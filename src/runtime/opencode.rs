@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::events::{Dialect, Events, Report, api_error, text, tokens};
+use super::api_errors::api_error;
+use super::events::{Dialect, Events, Report, text, tokens};
 use super::plugin::Reports;
 use super::setup::{GATEWAY, GATEWAY_TOKEN, overlay, parse_settings, xdg_folders};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Terminal};

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
+use super::api_errors::api_error;
+use super::events::{Dialect, Events, Report, items, text, tokens};
 use super::plugin::Reports;
 use super::setup::{GATEWAY_TOKEN, entries, folder};
 use super::{Adapter, Ending, Features, Gateway, Invocation, Launch, Screen, Terminal};
@@ -104,7 +105,7 @@ impl Dialect for Pi {
 fn answered(message: &Value, report: &mut Report) {
     report.said(&items(&message["content"]).map(|block| text(&block["text"])).collect::<String>());
     let usage = &message["usage"];
-    text(&message["model"]).clone_into(&mut report.model);
+    report.uses(&message["model"]);
     report.spent(Usage {
         input_tokens: tokens(&usage["input"]) + tokens(&usage["cacheWrite"]),
         cached_tokens: tokens(&usage["cacheRead"]),

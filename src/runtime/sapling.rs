@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::events::{Dialect, Events, Report, api_error, text, tokens};
+use super::api_errors::api_error;
+use super::events::{Dialect, Events, Report, text, tokens};
 use super::{Adapter, Ending, Features, Gateway, Input, Invocation, Launch, Memory, Signal};
 use crate::model::failure::failure;
 use crate::model::usage::Usage;
@@ -65,7 +66,7 @@ struct Turn {
 impl Dialect for Turn {
     fn event(&mut self, event: &Value, report: &mut Report) {
         match text(&event["type"]) {
-            "ready" => text(&event["model"]).clone_into(&mut report.model),
+            "ready" => report.uses(&event["model"]),
             "tool_start" => {
                 // The summary is cut short, so it is JSON only for a short call.
                 let summary = &event["argsSummary"];

@@ -100,6 +100,11 @@ impl Launch<'_> {
         self.session.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned)
     }
 
+    /// What spending is put down to until the CLI names a model.
+    pub(super) fn model_to_bill(&self) -> String {
+        self.model.unwrap_or("default").to_owned()
+    }
+
     /// The model, for a CLI that names one as `PROVIDER/MODEL`.
     pub(super) fn model_with_provider(&self) -> Option<String> {
         self.gateway.map(|gateway| format!("{GATEWAY}/{}", gateway.model)).or(self.model.map(str::to_owned))

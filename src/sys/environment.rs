@@ -1,7 +1,10 @@
 //! The environment variables that sw sets, and the ones that it keeps from its children.
 
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
 
 use crate::model::ids::Token;
 use crate::model::redact::Redactor;
@@ -67,6 +70,10 @@ pub fn turn_variables() -> impl Iterator<Item = OsString> {
 /// A variable's value, unless it is unset or empty.
 pub fn get(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn home() -> Result<PathBuf> {
+    std::env::home_dir().context("there is no home folder")
 }
 
 /// Changes to make to a child's environment, applied in order.

@@ -161,14 +161,13 @@ impl Supervised {
         Ok(false)
     }
 
-    /// Ends the child and all that it started, and returns what it still printed.
-    pub fn end(mut self, token: &Token) -> Result<Vec<Happening>> {
+    /// Ends the child and all that it started.
+    pub fn end(mut self, token: &Token) -> Result<()> {
         if self.children_linger()? || !self.adopts_orphans {
             process_tree::end_marked(token)?;
             self.reap()?;
         }
-        self.read_lines(true)?;
-        Ok(self.pending.into())
+        Ok(())
     }
 }
 

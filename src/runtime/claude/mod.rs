@@ -4,17 +4,15 @@ mod observer;
 mod plain;
 mod stream;
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::setup::{GATEWAY_TOKEN, folder, mentions, overlay};
-use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Input, Invocation, Launch, Memory, Terminal};
+use super::{Adapter, Confine, Features, Gateway, Grants, Honoured, Invocation, Launch, Terminal};
 use crate::model::template;
 use crate::sys::environment::{self, Changes};
-use crate::sys::files;
 
 /// Leaves out the tools that start other agents, wait for a person or move to another worktree.
 const READING_TOOLS: &str = "Bash,Read,Glob,Grep,Skill,WebFetch,WebSearch";
@@ -28,57 +26,25 @@ impl Adapter for Claude {
     }
 
     fn features(&self) -> Features {
-        Features {
-            memory: Memory::Session,
-            claims_by_exit: false,
-            takes_instructions: true,
-            confinement: Confine::Shell,
-        }
+        Features { confinement: Confine::Shell, ..Features::USUAL }
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let (settings, instructions) = (launch.dir.join("settings.json"), launch.dir.join("instructions.md"));
-        files::write_atomically(&settings, hooks(launch)?.to_string())?;
-        files::write_atomically(&instructions, launch.instructions)?;
-
-        let mut args: Vec<OsString> = Vec::new();
-        if !launch.interactive {
-            let budget = format!("{:.6}", launch.budget_usd.max(1e-6));
-            args.extend(
-                ["-p", "--output-format", "stream-json", "--verbose", "--max-budget-usd", &budget].map(Into::into),
-            );
-        }
-        let mut option = |name: &str, value: OsString| args.extend([name.into(), value]);
-        match launch.session {
-            Some(session) => option("--resume", session.into()),
-            None => option("--session-id", uuid::Uuid::new_v4().to_string().into()),
-        }
-        if let Some(model) = launch.model {
-            option("--model", model.into());
-        }
-        option("--settings", settings.into());
-        option("--append-system-prompt-file", instructions.into());
-        // Otherwise a resumed session keeps the role as it was at its first request.
-        option("--system-prompt-snapshot", "off".into());
-        // Under `dontAsk` no hook can allow an edit of a file such as `.cargo/config.toml`.
-        option("--permission-mode", if launch.writes { "acceptEdits" } else { "dontAsk" }.into());
-        option(
-            "--tools",
-            if launch.writes { format!("{READING_TOOLS},{WRITING_TOOLS}").into() } else { READING_TOOLS.into() },
-        );
-
-        let mut changes = Changes::default();
-        changes.set("CLAUDE_CODE_SHELL_PREFIX", launch.shell);
-        // A command in the background would hold the process open after its turn.
-        changes.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1").set("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1000");
-        // An `@path` in mail or in a gate's output stays text.
-        changes.set("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
-        // A title costs a model call.
-        changes.set("CLAUDE_CODE_DISABLE_TERMINAL_TITLE", "1");
-        if environment::get("BASH_DEFAULT_TIMEOUT_MS").is_none() {
-            changes.set("BASH_DEFAULT_TIMEOUT_MS", "600000");
-        }
-        Ok(Invocation { args, environment: changes, input: Input::Prompt, reader: Box::<stream::Stream>::default() })
+        let tools = if launch.writes { format!("{READING_TOOLS},{WRITING_TOOLS}") } else { READING_TOOLS.to_owned() };
+        Ok(in_session(launch, hooks(launch)?)?
+            .option("--append-system-prompt-file", launch.file("instructions.md", launch.instructions)?)
+            // Otherwise a resumed session keeps the role as it was at its first request.
+            .flags("--system-prompt-snapshot off")
+            // Under `dontAsk` no hook can allow an edit of a file such as `.cargo/config.toml`.
+            .option("--permission-mode", if launch.writes { "acceptEdits" } else { "dontAsk" })
+            .option("--tools", tools)
+            .env("CLAUDE_CODE_SHELL_PREFIX", launch.shell)
+            // A command in the background would hold the process open after its turn.
+            .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
+            .env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "1000")
+            // A title costs a model call.
+            .env("CLAUDE_CODE_DISABLE_TERMINAL_TITLE", "1")
+            .env("BASH_DEFAULT_TIMEOUT_MS", environment::get("BASH_DEFAULT_TIMEOUT_MS").as_deref().unwrap_or("600000")))
     }
 
     fn launch_plain(&self, launch: &Launch, _: &Grants) -> Result<Option<Invocation>> {
@@ -102,12 +68,10 @@ impl Adapter for Claude {
     }
 
     fn one_shot(&self, launch: &Launch) -> Result<Option<Invocation>> {
-        let invocation = Invocation::new(stream::Stream::default())
-            .flags("-p --output-format stream-json --verbose --no-session-persistence --strict-mcp-config")
+        let invocation = start(launch)
+            .flags("--no-session-persistence --strict-mcp-config")
             .option("--settings", gateway_settings(launch.gateway).to_string())
-            .option("--tools", "")
-            .optional("--model", launch.model)
-            .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1");
+            .option("--tools", "");
         Ok(Some(invocation))
     }
 
@@ -138,11 +102,27 @@ impl Adapter for Claude {
     }
 }
 
+fn start(launch: &Launch) -> Invocation {
+    Invocation::new(stream::Stream::default())
+        .flags(launch.either("-p --output-format stream-json --verbose", ""))
+        .optional("--model", launch.model)
+        // An `@path` in mail, an artifact or a gate's output stays text.
+        .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1")
+}
+
+fn in_session(launch: &Launch, mut settings: Value) -> Result<Invocation> {
+    overlay(&mut settings, gateway_settings(launch.gateway));
+    let budget = (!launch.interactive).then(|| format!("{:.6}", launch.budget_usd.max(1e-6)));
+    Ok(start(launch)
+        .optional("--max-budget-usd", budget)
+        .option(if launch.session.is_some() { "--resume" } else { "--session-id" }, launch.session_or_new())
+        .option("--settings", launch.file("settings.json", settings.to_string())?))
+}
+
 fn hooks(launch: &Launch) -> Result<Value> {
     let sw = json!({ "sw": serde_json::to_string(launch.sw)? });
     let fill = |settings| Ok::<Value, anyhow::Error>(serde_json::from_str(&template::render(settings, &sw)?)?);
     let mut settings = fill(include_str!("../../../hooks/claude.json"))?;
-    overlay(&mut settings, gateway_settings(launch.gateway));
     // A headless run would wait for the hook that sleeps in the background.
     if launch.interactive {
         overlay(&mut settings, fill(include_str!("../../../hooks/claude-attached.json"))?);

@@ -3,8 +3,6 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::stream::Stream;
-use crate::runtime::setup::overlay;
 use crate::runtime::{Additions, Grants, Invocation, Launch};
 
 /// Of two `--permission-mode` options the last counts, so a node's replaces a role's.
@@ -21,15 +19,5 @@ pub(super) fn additions(grants: &Grants) -> Additions {
 pub(super) fn launch(launch: &Launch) -> Result<Invocation> {
     let mail = json!([{ "hooks": [{ "type": "command", "command": launch.sw, "args": ["mail", "check", "--inject"], "timeout": 30 }] }]);
     let hooks = json!({ "SessionStart": mail, "PostToolBatch": mail, "Stop": mail });
-    let mut settings = json!({ "disableAllHooks": false, "hooks": hooks });
-    overlay(&mut settings, super::gateway_settings(launch.gateway));
-    let settings = launch.file("settings.json", settings.to_string())?;
-    Ok(Invocation::new(Stream::default())
-        .flags("-p --output-format stream-json --verbose")
-        .option(if launch.session.is_some() { "--resume" } else { "--session-id" }, launch.session_or_new())
-        .optional("--model", launch.model)
-        .option("--settings", settings)
-        .option("--max-budget-usd", format!("{:.6}", launch.budget_usd.max(1e-6)))
-        // An `@path` in an artifact or an input stays text.
-        .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1"))
+    super::in_session(launch, json!({ "disableAllHooks": false, "hooks": hooks }))
 }

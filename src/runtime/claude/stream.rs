@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::time::Moment;
 use crate::model::usage::Usage;
-use crate::runtime::events::text;
+use crate::runtime::events::{anthropic_usage, items, text, tokens};
 use crate::runtime::{Ending, Reader, Signal};
 use crate::sys::process::Exit;
 
@@ -112,7 +112,7 @@ impl Stream {
         let Some(reported) = reported.as_object().filter(|models| !models.is_empty()) else { return Vec::new() };
         let mut corrections = Vec::new();
         for (model, figures) in reported {
-            let tokens = |key: &str| figures[key].as_u64().unwrap_or(0);
+            let tokens = |key: &str| tokens(&figures[key]);
             let actual = Usage {
                 input_tokens: tokens("inputTokens") + tokens("cacheCreationInputTokens"),
                 cached_tokens: tokens("cacheReadInputTokens"),
@@ -144,7 +144,7 @@ impl Stream {
     }
 
     fn ending_of(&self, result: &Value) -> Ending {
-        let errors = result["errors"].as_array().into_iter().flatten().map(text).collect::<Vec<_>>().join("; ");
+        let errors = items(&result["errors"]).map(text).collect::<Vec<_>>().join("; ");
         let said = result["result"].as_str().unwrap_or(&errors);
         let reason = text(&result["terminal_reason"]);
         if result["startup_failure_reason"] == "resume_target_not_found" || reason == "prompt_too_long" {
@@ -160,7 +160,7 @@ impl Stream {
 }
 
 pub(super) fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
-    event["message"]["content"].as_array().into_iter().flatten()
+    items(&event["message"]["content"])
 }
 
 /// When a usage limit that has been reached ends.
@@ -173,15 +173,13 @@ pub(super) fn reset_time(event: &Value) -> Option<Moment> {
 /// The stream has no dollars until the turn ends, so a budget is held to list prices meanwhile.
 fn estimate(model: &str, usage: &Value) -> Usage {
     const USD_PER_MILLION_INPUT_TOKENS: [(&str, f64); 3] = [("haiku", 1.0), ("sonnet", 3.0), ("opus", 5.0)];
-    let tokens = |key: &str| usage[key].as_u64().unwrap_or(0);
-    let (input, output) = (tokens("input_tokens"), tokens("output_tokens"));
-    let (cache_writes, cache_reads) = (tokens("cache_creation_input_tokens"), tokens("cache_read_input_tokens"));
-    let weight = input as f64 + 1.25 * cache_writes as f64 + 0.1 * cache_reads as f64 + 5.0 * output as f64;
+    const WEIGHTS: [(&str, f64); 4] = [
+        ("input_tokens", 1.0),
+        ("cache_creation_input_tokens", 1.25),
+        ("cache_read_input_tokens", 0.1),
+        ("output_tokens", 5.0),
+    ];
+    let weight: f64 = WEIGHTS.iter().map(|(kind, weight)| weight * tokens(&usage[kind]) as f64).sum();
     let price = USD_PER_MILLION_INPUT_TOKENS.iter().find(|(family, _)| model.contains(family));
-    Usage {
-        input_tokens: input + cache_writes,
-        cached_tokens: cache_reads,
-        output_tokens: output,
-        usd: price.map(|(_, usd)| usd * weight / 1e6),
-    }
+    Usage { usd: price.map(|(_, usd)| usd * weight / 1e6), ..anthropic_usage(usage) }
 }

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::runtime::Signal;
-use crate::runtime::events::{Dialect, Report, api_error, items, text, usage_with_cache};
+use crate::runtime::api_errors::api_error;
+use crate::runtime::events::{Dialect, Report, items, text, usage_with_cache};
 use crate::runtime::setup::entries;
 
 /// Codex keeps them by year, month and day.

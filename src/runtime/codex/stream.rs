@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{find_rollout, rollout};
-use crate::runtime::events::{Dialect, Report, api_error, text, usage_with_cache};
+use crate::runtime::api_errors::api_error;
+use crate::runtime::events::{Dialect, Report, text, usage_with_cache};
 use crate::runtime::growing::GrowingFile;
 use crate::runtime::{Launch, Signal};
 

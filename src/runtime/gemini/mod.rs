@@ -15,7 +15,7 @@ use self::stream::Turn;
 use super::events::Events;
 use super::setup::{folder, mentions, overlay, parse_settings};
 use super::{Adapter, Features, Gateway, Input, Invocation, Launch, Terminal, credentials};
-use crate::sys::environment::Changes;
+use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
 const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
@@ -100,7 +100,7 @@ impl Adapter for Gemini {
 /// Gemini takes hooks only from its home, the project, or system settings that root owns. So the agent gets a home of
 /// its own, with links to the user's login, extensions and skills, and these settings.
 fn in_own_home(launch: &Launch, mut settings: Value) -> Result<Invocation> {
-    let (home, own_home) = (users_home()?, launch.dir.join("gemini"));
+    let (home, own_home) = (environment::home()?, launch.dir.join("gemini"));
     let commands = own_home.join(".gemini/commands");
     files::remove(&commands)?;
     files::create_private_dir(&commands)?;
@@ -141,10 +141,6 @@ fn key_hiding_script() -> String {
     )
 }
 
-fn users_home() -> Result<PathBuf> {
-    std::env::home_dir().context("there is no home folder")
-}
-
 fn gemini_home(home: &Path) -> PathBuf {
     folder(HOME_VARIABLE, home, "").join(".gemini")
 }
@@ -159,7 +155,7 @@ fn link_entries(from: &Path, into: &Path, is_wanted: impl Fn(&OsStr) -> bool) ->
 }
 
 fn users_settings() -> Result<Value> {
-    let path = gemini_home(&users_home()?).join("settings.json");
+    let path = gemini_home(&environment::home()?).join("settings.json");
     if !path.exists() {
         return Ok(json!({}));
     }

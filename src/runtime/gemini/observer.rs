@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::chat::{Chat, News};
 use super::{Gemini, SESSION_GONE};
-use crate::runtime::events::{api_error, text};
+use crate::runtime::api_errors::api_error;
+use crate::runtime::events::text;
 use crate::runtime::terminal::{WAKING_PROMPT, is_choice};
 use crate::runtime::{Cue, Ending, Launch, Observer, Screen, ScreenReader, Signal, Waking};
 

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::SESSION_GONE;
 use super::chat::{self, Chat, News};
 use crate::model::usage::Usage;
-use crate::runtime::events::{Dialect, Report, api_error, text};
+use crate::runtime::api_errors::api_error;
+use crate::runtime::events::{Dialect, Report, text};
 use crate::runtime::{Ending, Launch};
 use crate::sys::process::Exit;
 

@@ -1,89 +1,23 @@
-//! Any agent that speaks the Agent Client Protocol: JSON-RPC on stdin and stdout, one message to a line.
+//! sw's side of the protocol: JSON-RPC on stdin and stdout, one message to a line.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::events::{Dialect, Events, Report, api_error, items, text, tokens};
-use super::hooks::Intent;
-use super::setup::xdg_folders;
-use super::{Adapter, Ending, Features, Input, Invocation, Launch, Signal};
 use crate::model::usage::Usage;
+use crate::runtime::api_errors::api_error;
+use crate::runtime::events::{Dialect, Report, items, text, tokens};
+use crate::runtime::hooks::Intent;
+use crate::runtime::{Ending, Launch, Signal};
 
 const AUTHENTICATION_REQUIRED: i64 = -32000;
 const METHOD_NOT_FOUND: i64 = -32601;
 
-pub struct Acp {
-    program: Option<&'static str>,
-    flags: &'static str,
-    /// The id of the login method that must be named before a session.
-    login: Option<&'static str>,
-    adjust: fn(Invocation, &Launch) -> Result<Invocation>,
-    state_paths: fn(&Path) -> Vec<PathBuf>,
-}
-
-pub const ANY: Acp =
-    Acp { program: None, flags: "", login: None, adjust: |invocation, _| Ok(invocation), state_paths: |_| Vec::new() };
-pub const GOOSE: Acp = Acp {
-    program: Some("goose"),
-    flags: "acp",
-    adjust: for_goose,
-    state_paths: |home| xdg_folders(home, "goose"),
-    ..ANY
-};
-pub const CURSOR: Acp = Acp {
-    program: Some("cursor-agent"),
-    flags: "acp",
-    login: Some("cursor_login"),
-    state_paths: |home| [vec![home.join(".cursor")], xdg_folders(home, "cursor")].concat(),
-    ..ANY
-};
-
-/// Goose asks the guard only in this mode. It takes its commands' `PATH` from a login shell, which may have lost sw.
-fn for_goose(invocation: Invocation, launch: &Launch) -> Result<Invocation> {
-    let script = r#"case :$PATH: in *:"$SW_BIN":*) ;; *) PATH=$SW_BIN:$PATH ;; esac"#;
-    let invocation = invocation.env("GOOSE_MODE", "approve").env("GOOSE_SHELL", "bash");
-    invocation.env("SW_BIN", launch.sw.parent().unwrap_or(launch.sw)).before_bash(launch, script)
-}
-
-impl Adapter for Acp {
-    fn program(&self) -> Option<&'static str> {
-        self.program
-    }
-
-    fn features(&self) -> Features {
-        Features::WITHOUT_INSTRUCTIONS
-    }
-
-    fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let client = Client {
-            awaited: Stage::Initialize,
-            login: self.login,
-            worktree: serde_json::to_value(launch.worktree)?,
-            session: launch.session.map(str::to_owned),
-            model: launch.model.map(str::to_owned),
-            prompt: launch.prompt.to_owned(),
-            agent: Value::Null,
-            last_piece: String::new(),
-            counted: Usage::default(),
-            refusal: None,
-            calls: HashMap::new(),
-        };
-        let hello = Stage::Initialize.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
-        let invocation = Invocation::new(Events::new(client, launch)).flags(self.flags);
-        Ok(Invocation { input: Input::Dialogue(hello), ..(self.adjust)(invocation, launch)? })
-    }
-
-    fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
-        (self.state_paths)(home)
-    }
-}
-
 /// The requests of a turn, in order. The number of each is its id.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Stage {
+    #[default]
     Initialize = 1,
     LogIn,
     OpenSession,
@@ -102,7 +36,12 @@ fn encode(mut message: Value) -> Vec<u8> {
     format!("{message}\n").into_bytes()
 }
 
-struct Client {
+pub fn hello() -> Vec<u8> {
+    Stage::Initialize.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }))
+}
+
+#[derive(Default)]
+pub struct Client {
     awaited: Stage,
     login: Option<&'static str>,
     worktree: Value,
@@ -144,6 +83,17 @@ impl Dialect for Client {
 }
 
 impl Client {
+    pub fn new(launch: &Launch, login: Option<&'static str>) -> Result<Self> {
+        Ok(Self {
+            login,
+            worktree: serde_json::to_value(launch.worktree)?,
+            session: launch.session.map(str::to_owned),
+            model: launch.model.map(str::to_owned),
+            prompt: launch.prompt.to_owned(),
+            ..Self::default()
+        })
+    }
+
     fn answered(&mut self, result: &Value, report: &mut Report) {
         match self.awaited {
             Stage::Initialize => self.agent = result.clone(),
