@@ -88,7 +88,9 @@ impl Conversation<'_> {
                         self.stderr = tail(&format!("{}\n{line}", self.stderr), STDERR_KEPT).into_owned();
                         None
                     }
-                    Happening::Exited(exit) => Some(Ok(self.reader.finish(exit, self.stderr.trim()))),
+                    Happening::Exited(exit) => {
+                        Some(Ok(self.reader.finish(node::launch::heeded_exit(self.context, exit), self.stderr.trim())))
+                    }
                     Happening::Cancelled => Some(Err(Outcome::Interrupted)),
                     Happening::Deadline if let Some(outcome) = node::timed_out(self.context) => Some(Err(outcome)),
                     Happening::Deadline if catch_up.is_some() => self.catch_up()?,

@@ -7,7 +7,6 @@ pub mod launch;
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -50,14 +49,14 @@ pub struct Assignment {
     run: Run,
     deadline: Cell<Option<Instant>>,
     /// How a plain agent's process ended.
-    exit: Rc<Cell<Option<Exit>>>,
+    exit: Cell<Option<Exit>>,
 }
 
 impl Assignment {
     pub fn of(project: &Project, agent: &Agent) -> Result<Option<Self>> {
         let Some(member) = agent.node.as_deref().cloned() else { return Ok(None) };
         let (spec, run) = (project.store.spec(agent.task)?, project.store.run(member.run)?);
-        Ok(Some(Self { member, spec, run, deadline: Cell::default(), exit: Rc::default() }))
+        Ok(Some(Self { member, spec, run, deadline: Cell::default(), exit: Cell::default() }))
     }
 
     fn values<'a>(&'a self, project: &'a Project) -> Values<'a> {

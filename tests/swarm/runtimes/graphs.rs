@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Swarm;
-use super::clis::{CODEX, Cli, PI};
+use super::clis::{CODEX, COPILOT_BY_ACP, Cli, PI};
 use crate::graphs::run;
 use crate::support::model::Step;
 
@@ -42,4 +42,13 @@ fn pi_runs_a_plain_node_inside_the_fence_and_cannot_hand_its_session_on() {
 
     assert_eq!(swarm.git(["status", "--porcelain"]), "?? .sw/\n?? second.txt");
     assert_eq!(swarm.task("second")["documents"][0]["text"], "tried second.txt");
+}
+
+#[test]
+fn a_plain_node_over_acp_hears_why_it_was_refused() {
+    let swarm = Swarm::of(&[&COPILOT_BY_ACP]);
+    swarm.configure(&COPILOT_BY_ACP, json!({ "sandbox": { "enabled": false } }));
+    swarm.model.script("ONLY-STEP", [Step::shell("git push"), Step::say("I will not")]);
+    run(&swarm, "nodes: [{id: only, prompt: ONLY-STEP}]", &[]).ok();
+    assert!(swarm.requests("ONLY-STEP").pop().unwrap().contains("workers do not push"));
 }
