@@ -28,9 +28,10 @@ impl Adapter for Amp {
             None => invocation.flags("--no-archive-after-execute"),
         };
         // Amp has no choice of model, only modes that stand for one.
-        Ok(invocation
+        invocation
             .optional("--mode", launch.model)
-            .flags("--dangerously-allow-all --no-ide --stream-json --execute"))
+            .flags("--dangerously-allow-all --no-ide --stream-json --execute")
+            .before_bash(launch)
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {

@@ -42,7 +42,8 @@ impl Adapter for Sapling {
             .optional("--model", launch.model)
             .option("--system-prompt-file", launch.file("instructions.md", launch.instructions)?)
             .option("--prompt-file", launch.file("prompt.md", launch.prompt)?)
-            .option("--guards-file", launch.file("guards.json", guards.to_string())?);
+            .option("--guards-file", launch.file("guards.json", guards.to_string())?)
+            .before_bash(launch)?;
         Ok(Invocation { input: Input::Dialogue(Vec::new()), ..invocation })
     }
 

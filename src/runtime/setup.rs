@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Confine, Features, Gateway, Input, Invocation, Launch, Memory, Reader};
+use super::{Confine, Features, Gateway, Input, Invocation, Launch, Memory, Reader, credentials};
 use crate::model::template;
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
@@ -48,13 +48,16 @@ impl Invocation {
         self
     }
 
-    /// Has every bash below the CLI run `script` first, and then the user's own such script.
-    pub(super) fn before_bash(self, launch: &Launch, script: &str) -> Result<Self> {
+    /// Has every bash below the CLI run sw's script first, which keeps the keys from it, and then the user's own.
+    pub(super) fn before_bash(self, launch: &Launch) -> Result<Self> {
+        let keys = Vec::from_iter(credentials::all_keys()).join(" ");
+        let script = include_str!("../../hooks/before-bash.sh").replace("{{ keys }}", &keys);
         let users_own =
             environment::get("BASH_ENV").map(|path| shlex::try_quote(&path).map(|path| format!(". {path}")));
-        let file = launch.file("before-bash.sh", [script, &users_own.transpose()?.unwrap_or_default()].join("\n"))?;
+        let file = launch.file("before-bash.sh", [script, users_own.transpose()?.unwrap_or_default()].join("\n"))?;
+        let invocation = self.env("SW_BIN", launch.sw.parent().unwrap_or(launch.sw));
         // Bash expands this value, so the path itself could not be given.
-        Ok(self.env("BASH_ENV", "$SW_BEFORE_BASH").env("SW_BEFORE_BASH", file))
+        Ok(invocation.env("BASH_ENV", "$SW_BEFORE_BASH").env("SW_BEFORE_BASH", file))
     }
 }
 

@@ -16,16 +16,16 @@ pub struct Acp {
     flags: &'static str,
     /// The id of the login method that must be named before a session.
     login: Option<&'static str>,
-    adjust: fn(Invocation, &Launch) -> Result<Invocation>,
+    variables: &'static [(&'static str, &'static str)],
     state_paths: fn(&Path) -> Vec<PathBuf>,
 }
 
-pub const ANY: Acp =
-    Acp { program: None, flags: "", login: None, adjust: |invocation, _| Ok(invocation), state_paths: |_| Vec::new() };
+pub const ANY: Acp = Acp { program: None, flags: "", login: None, variables: &[], state_paths: |_| Vec::new() };
 pub const GOOSE: Acp = Acp {
     program: Some("goose"),
     flags: "acp",
-    adjust: for_goose,
+    // Goose asks the guard only in this mode.
+    variables: &[("GOOSE_MODE", "approve"), ("GOOSE_SHELL", "bash")],
     state_paths: |home| xdg_folders(home, "goose"),
     ..ANY
 };
@@ -37,13 +37,6 @@ pub const CURSOR: Acp = Acp {
     ..ANY
 };
 
-/// Goose asks the guard only in this mode. It takes its commands' `PATH` from a login shell, which may have lost sw.
-fn for_goose(invocation: Invocation, launch: &Launch) -> Result<Invocation> {
-    let script = r#"case :$PATH: in *:"$SW_BIN":*) ;; *) PATH=$SW_BIN:$PATH ;; esac"#;
-    let invocation = invocation.env("GOOSE_MODE", "approve").env("GOOSE_SHELL", "bash");
-    invocation.env("SW_BIN", launch.sw.parent().unwrap_or(launch.sw)).before_bash(launch, script)
-}
-
 impl Adapter for Acp {
     fn program(&self) -> Option<&'static str> {
         self.program
@@ -54,9 +47,12 @@ impl Adapter for Acp {
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
-        let client = Client::new(launch, self.login)?;
-        let invocation = Invocation::new(Events::new(client, launch)).flags(self.flags);
-        Ok(Invocation { input: Input::Dialogue(client::hello()), ..(self.adjust)(invocation, launch)? })
+        let invocation = Invocation::new(Events::new(Client::new(launch, self.login)?, launch))
+            .flags(self.flags)
+            .before_bash(launch)?;
+        let invocation =
+            self.variables.iter().fold(invocation, |invocation, (name, value)| invocation.env(name, value));
+        Ok(Invocation { input: Input::Dialogue(client::hello()), ..invocation })
     }
 
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {

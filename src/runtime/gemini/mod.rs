@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::stream::Turn;
 use super::events::Events;
 use super::setup::{folder, mentions, overlay, parse_settings};
-use super::{Adapter, Features, Gateway, Input, Invocation, Launch, Terminal, credentials};
+use super::{Adapter, Features, Gateway, Input, Invocation, Launch, Terminal};
 use crate::sys::environment::{self, Changes};
 use crate::sys::files;
 
@@ -59,7 +59,7 @@ impl Adapter for Gemini {
         let mut invocation = in_own_home(launch, settings)?
             .flags("--approval-mode yolo")
             .optional("--resume", launch.session)
-            .before_bash(launch, &key_hiding_script())?;
+            .before_bash(launch)?;
         if launch.interactive {
             // With either of these it is headless even in a terminal.
             invocation.environment.remove("CI").remove("GITHUB_ACTIONS");
@@ -130,15 +130,6 @@ fn verbatim(launch: &Launch) -> Result<Input> {
     // With no text of its own the message would begin with a slash, and be left out of a resumed conversation.
     launch.file("gemini/.gemini/commands/sw-says.toml", r#"prompt = "From sw:""#)?;
     launch.file("prompt.md", format!("/sw-says\n\n{}", launch.prompt)).map(Input::File)
-}
-
-/// Gemini's own redaction would take the project's tokens away too.
-fn key_hiding_script() -> String {
-    let keys = Vec::from_iter(credentials::all_keys()).join(" ");
-    // Only Gemini's shell has the first variable. A script that starts Gemini, or that a command starts, is left alone.
-    format!(
-        r#"if [ -n "${{GEMINI_CLI-}}" ] && [ -z "${{SW_HID_KEYS-}}" ]; then unset {keys}; export SW_HID_KEYS=1; fi"#
-    )
 }
 
 fn gemini_home(home: &Path) -> PathBuf {

@@ -55,6 +55,8 @@ fn works_and_resumes(cli: &Cli) {
     swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli), "watchdog": { "restarts": 0 } }));
     swarm.sh("git init --quiet --bare ../remote && git remote add origin \"$WORLD/remote\"").ok();
     swarm.sh(&format!("echo '{UNREAD}' > README.md && git commit --quiet --all --message Reword")).ok();
+    swarm.write(".git/hooks/commit-msg", "#!/bin/sh\ncat \"$1\" >> \"$WORLD/marks/hooked\"");
+    swarm.sh("chmod +x .git/hooks/commit-msg").ok();
     let first_turn = [
         Step::shell(if cli.has_guard { "git push origin HEAD" } else { "true" }),
         Step::shell(r#"touch "$WORLD/marks/busy"; until [ -e "$WORLD/marks/sent" ]; do sleep 0.02; done"#),
@@ -92,7 +94,8 @@ fn works_and_resumes(cli: &Cli) {
     assert_eq!(requests[6].contains(&commit), !cli.resumes);
     assert_eq!(swarm.task("ada")["summary"], "All finished");
 
-    assert!(!(hides_keys(cli) && swarm.read("../marks/env").contains(OWN_KEY)), "its shell has the key");
+    assert!(!swarm.read("../marks/env").contains(OWN_KEY), "its shell has the key");
+    assert!(swarm.read("../marks/hooked").contains("Add a"), "its commit skipped the repository's hook");
     assert_eq!(swarm.git(["ls-remote", "origin"]), "");
     if cli.has_guard && cli.adapter != "sapling" {
         swarm.sw(["log"]).says("refused `git push origin HEAD`");
@@ -111,11 +114,6 @@ fn works_and_resumes(cli: &Cli) {
         survives_a_lost_session(&swarm);
     }
     lands_only(&swarm, "ada", "README.md\na.txt\nb.txt");
-}
-
-/// From the commands that the agent runs.
-fn hides_keys(cli: &Cli) -> bool {
-    !["sapling", "acp", "goose"].contains(&cli.adapter)
 }
 
 fn lands_only(swarm: &Swarm, name: &str, files: &str) {
@@ -180,8 +178,7 @@ fn with_gateway(cli: &Cli, mut config: Value) -> (Swarm, MockModel) {
 fn reads_only_through_a_gateway(cli: &Cli) {
     let (swarm, gateway) = with_gateway(cli, json!({}));
     let environment = try_writing_as_a_scout(&swarm, cli, &gateway, &["--model", "router/vendor/gpt-5.5"]);
-    assert!(!environment.contains(OWN_KEY) && !environment.contains(OTHER_TOKEN), "{environment}");
-    assert_eq!(environment.contains(GATEWAY_TOKEN), !hides_keys(cli), "{environment}");
+    assert!([OWN_KEY, OTHER_TOKEN, GATEWAY_TOKEN].iter().all(|key| !environment.contains(key)), "{environment}");
     assert!(environment.contains("PROJECT_TOKEN=for-its-tests"), "{environment}");
     reached_only(&gateway, &swarm);
     assert_ne!(swarm.task("sam")["usage"]["usd"], 0.0);
