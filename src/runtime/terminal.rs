@@ -82,7 +82,7 @@ pub enum Cue {
     Ready,
     /// A person has typed a prompt, or the first one has been read.
     Prompted,
-    /// It has read a fixed text that stands for the first prompt, and the hook is to add this, the real one.
+    /// It has read other words in place of the first prompt, and the hook is to add this, the real one.
     Opened(String),
     /// It was not ready for the command that stands for the first prompt. The hook refuses that, and it is typed again.
     TooEarly(&'static str),

@@ -36,7 +36,7 @@ impl Adapter for Gemini {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|_| Box::<observer::Chats>::default())
+        Terminal::Observed(|launch| Box::new(observer::Chats::new(launch.prompt)))
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {

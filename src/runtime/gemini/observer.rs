@@ -35,6 +35,9 @@ impl Gemini {
 
 #[derive(Default)]
 pub struct Chats {
+    first_prompt: String,
+    /// The opening command has been refused, so a person may get a prompt in before it is typed again.
+    owes_first_prompt: bool,
     /// The conversation that was prompted last, since `/clear` and `/resume` open others.
     open: Option<(String, Chat)>,
     reply: String,
@@ -43,6 +46,10 @@ pub struct Chats {
 }
 
 impl Chats {
+    pub fn new(first_prompt: &str) -> Self {
+        Self { first_prompt: first_prompt.trim().to_owned(), ..Self::default() }
+    }
+
     fn signal_of(&mut self, news: News) -> Option<Signal> {
         match news {
             News::Spent { model, usage } => return Some(Signal::Spent { model, usage }),
@@ -65,13 +72,19 @@ impl Observer for Chats {
         let prompt = text(&input["prompt"]).trim();
         match text(&input["hook_event_name"]) {
             // Gemini does not wait for its commands to load, and would send the name to the model.
-            "BeforeAgent" if prompt == OPENING_COMMAND => Some(Cue::TooEarly(OPENING_COMMAND)),
+            "BeforeAgent" if prompt == OPENING_COMMAND => {
+                self.owes_first_prompt = true;
+                Some(Cue::TooEarly(OPENING_COMMAND))
+            }
             "BeforeAgent" => {
                 let id = input["session_id"].as_str()?;
                 if self.open.as_ref().is_none_or(|(open, _)| open != id) {
                     self.open = Some((id.to_owned(), Chat::from_now_on(text(&input["transcript_path"]).into())));
                 }
                 (self.failure, self.stopped_at) = (None, None);
+                if std::mem::take(&mut self.owes_first_prompt) && !prompt.contains(&self.first_prompt) {
+                    return Some(Cue::Opened(self.first_prompt.clone()));
+                }
                 Some(if prompt == WAKING_PROMPT { Cue::Woken } else { Cue::Prompted })
             }
             "AfterAgent" => {
@@ -134,6 +147,18 @@ fn read_screen(screen: &str) -> Screen {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_task_goes_with_a_prompt_that_comes_before_the_opening_command_is_typed_again() {
+        for (next, expected) in [("the task", Cue::Prompted), ("hello?", Cue::Opened("the task".into()))] {
+            let mut chats = Chats::new("the task\n");
+            let cues = [OPENING_COMMAND, next, "and more"].map(|prompt| {
+                chats
+                    .hook(&serde_json::json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "prompt": prompt }))
+            });
+            assert_eq!(cues, [Cue::TooEarly(OPENING_COMMAND), expected, Cue::Prompted].map(Some));
+        }
+    }
 
     #[test]
     fn only_the_last_marked_line_counts() {

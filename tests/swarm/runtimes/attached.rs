@@ -233,6 +233,7 @@ fn gemini_gets_a_prompt_that_it_was_not_ready_for_and_gives_way_at_its_usage_lim
     desk.wait(0);
     let requests = desk.requests("ada");
     assert!(requests[0].contains("return a Vec<u8>") && !requests[0].contains("/sw-prompt"));
+    assert_eq!(requests[0].matches("return a Vec").count(), 1, "the hook added the task as well");
     let turns = desk.turns_of("ada");
     assert!(turns[0]["outcome"]["why"].as_str().unwrap().contains("Usage limit reached"), "{turns:?}");
     assert_eq!(turns[1]["engine"]["runtime"], "spare");
