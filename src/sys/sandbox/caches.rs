@@ -42,7 +42,7 @@ pub fn create_caches(home: &Path) -> Result<()> {
 }
 
 fn writable(home: &Path, environment: Environment<'_>) -> Vec<PathBuf> {
-    let caches = caches(home, environment).into_iter().map(|cache| cache.folder);
+    let caches = caches(home, environment).into_iter().map(|cache| cache.folder).chain(cargo_locks(home, environment));
     let all = SYSTEM.iter().map(PathBuf::from).chain(folder_in(environment, "TMPDIR")).chain(caches);
     // A stray `TMPDIR=$HOME` must not open the whole home.
     all.filter(|folder| !home.starts_with(folder) || SYSTEM.iter().any(|system| folder == Path::new(system))).collect()
@@ -58,6 +58,10 @@ fn create(home: &Path, environment: Environment<'_>) -> Result<()> {
             outcome = outcome.and(created.with_context(|| format!("cannot create the cache {}", folder.display())));
         }
     }
+    for lock in cargo_locks(home, environment).iter().filter(|lock| !lock.exists() && is_installed(&"cargo")) {
+        let created = std::fs::write(lock, "");
+        outcome = outcome.and(created.with_context(|| format!("cannot create {}", lock.display())));
+    }
     outcome
 }
 
@@ -69,9 +73,6 @@ fn caches(home: &Path, environment: Environment<'_>) -> Vec<Cache> {
     let cache_users = ["pip", "pip3", "uv", "go", "yarn", "pnpm"];
     let mut caches = vec![
         cache(&cache_users, set_or("XDG_CACHE_HOME", ".cache")),
-        // Cargo's lock files and usage database lie at the top of its home.
-        cache(&["cargo"], set_or("CARGO_HOME", ".cargo")),
-        cache(&["rustup"], set_or("RUSTUP_HOME", ".rustup")),
         cache(&["npm"], home.join(".npm")),
         cache(&["pnpm"], folder_in(environment, "PNPM_HOME").unwrap_or(pnpm_home).join("store")),
         cache(&["yarn"], set_or("YARN_GLOBAL_FOLDER", ".yarn/berry")),
@@ -80,8 +81,13 @@ fn caches(home: &Path, environment: Environment<'_>) -> Vec<Cache> {
         cache(&["go"], set_or("GOPATH", "go").join("pkg")),
         // Projects bring their own `gradlew` and `mvnw`, which need only Java.
         cache(&["gradle", "javac"], set_or("GRADLE_USER_HOME", ".gradle")),
-        cache(&["mvn", "javac"], home.join(".m2")),
     ];
+    // The rest of these homes is the user's programs, settings and logins.
+    let (cargo, rustup) = (cargo_home(home, environment), set_or("RUSTUP_HOME", ".rustup"));
+    caches.extend(["registry", "git"].map(|name| cache(&["cargo"], cargo.join(name))));
+    caches
+        .extend(["toolchains", "downloads", "tmp", "update-hashes"].map(|name| cache(&["rustup"], rustup.join(name))));
+    caches.extend(["repository", "wrapper"].map(|name| cache(&["mvn", "javac"], home.join(".m2").join(name))));
     if MACOS {
         caches.push(cache(&cache_users, home.join("Library/Caches")));
     }
@@ -89,6 +95,15 @@ fn caches(home: &Path, environment: Environment<'_>) -> Vec<Cache> {
         OVERRIDES.iter().filter_map(|(program, variable)| Some(cache(&[program], folder_in(environment, variable)?)));
     caches.extend(moved);
     caches
+}
+
+fn cargo_home(home: &Path, environment: Environment<'_>) -> PathBuf {
+    folder_in(environment, "CARGO_HOME").unwrap_or_else(|| home.join(".cargo"))
+}
+
+/// Where cargo cannot write these files, it unpacks packages without holding them.
+fn cargo_locks(home: &Path, environment: Environment<'_>) -> [PathBuf; 2] {
+    [".package-cache", ".package-cache-mutate"].map(|name| cargo_home(home, environment).join(name))
 }
 
 /// The absolute path in a variable, or the first of a list such as `GOPATH`.
@@ -105,8 +120,19 @@ mod tests {
         let set = [("CARGO_HOME", "/opt/cargo"), ("GOPATH", "/a:/b"), ("GOCACHE", "off"), ("TMPDIR", "/home/u")];
         let folders = writable(Path::new("/home/u"), &|name| set.iter().find(|v| v.0 == name).map(|v| v.1.into()));
         let has = |folder: &str| folders.contains(&folder.into());
-        assert_eq!(["/dev", "/tmp", "/opt/cargo", "/a/pkg", "/home/u/.npm"].map(has), [true; 5]);
-        assert_eq!(["/home/u/.cargo", "/b/pkg", "off", "/home/u"].map(has), [false; 4]);
+        assert_eq!(["/dev", "/tmp", "/opt/cargo/git", "/a/pkg", "/home/u/.npm"].map(has), [true; 5]);
+        assert_eq!(["/home/u/.cargo/git", "/b/pkg", "off", "/home/u"].map(has), [false; 4]);
+    }
+
+    #[test]
+    fn no_cache_holds_the_users_programs_or_settings() {
+        let home = Path::new("/home/u");
+        let folders = writable(home, &|_| None);
+        let programs = [".cargo/bin", "go/bin", ".bun/bin", ".local/bin", ".local/share/pnpm/global"];
+        let settings = [".cargo/config.toml", ".cargo/credentials.toml", ".rustup/settings.toml", ".m2/settings.xml"];
+        for path in programs.into_iter().chain(settings) {
+            assert!(!folders.iter().any(|folder| home.join(path).starts_with(folder)), "{path}");
+        }
     }
 
     #[test]
