@@ -1,5 +1,6 @@
 //! Keeps a worker to its own worktree: a hook that refuses with a reason, and a sandbox behind it.
 
+mod gate;
 pub mod rules;
 
 use std::ffi::OsString;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+pub use self::gate::GateSandbox;
 use self::rules::{Action, Policy};
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config};
@@ -118,24 +120,6 @@ fn surroundings(project: &Project, config: &Config, checkout: &Checkout, own: Op
 fn opened(mut surroundings: Confinement, project: &Project, own: Option<&Path>) -> Confinement {
     surroundings.writable.extend([project.common_dir()].into_iter().chain(own).map(Path::to_owned));
     surroundings
-}
-
-/// The words that put a gate in a builder's sandbox, since it runs what an agent wrote. `None` if that is turned off.
-pub fn gate_launcher(
-    project: &Project,
-    config: &Config,
-    checkout: &Checkout,
-    worktree: &Path,
-) -> Result<Option<Vec<OsString>>> {
-    if !(config.sandbox.enabled && config.sandbox.gates && sandbox::support().is_available()) {
-        return Ok(None);
-    }
-    if let Err(error) = sandbox::create_caches(&home()?) {
-        tracing::warn!("{error:#}");
-    }
-    let confinement = opened(surroundings(project, config, checkout, Some(worktree))?, project, Some(worktree));
-    let words = ["internal", "confine", "--within", &serde_json::to_string(&confinement)?, "--"].map(OsString::from);
-    Ok(Some([project.program()?.into()].into_iter().chain(words).collect()))
 }
 
 /// The hook that runs before a tool call.

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::attributes::specially_merged;
 use super::structural::is_lock_file;
+use crate::guard::GateSandbox;
 use crate::model::config::MergeConfig;
 use crate::model::ids::{CommitId, TreeId};
 use crate::model::landing::Dispute;
@@ -98,6 +99,8 @@ pub fn regenerate(
 
 fn make(gates: &Gates, worktree: &Worktree, path: &str) -> Result<ObjectId> {
     let (file, command) = (worktree.path.join(path), command_for(&gates.config.merge, path).unwrap_or_default());
-    worktree.shell(command, gates.latch).dir(file.parent().unwrap_or(&worktree.path)).run()?;
+    let sandbox = GateSandbox::around(gates.project, gates.config, gates.checkout, &worktree.path)?;
+    let made = sandbox.confine(worktree.shell(command, gates.latch).dir(file.parent().unwrap_or(&worktree.path))).run();
+    made.map_err(|error| anyhow::anyhow!(sandbox.explain(&format!("{error:#}"))))?;
     ObjectId::parse(&worktree.git().cmd(["hash-object", "-w", "--", path]).text()?)
 }

@@ -272,7 +272,7 @@ impl TryFrom<f64> for Cap {
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxConfig {
     pub enabled: bool,
-    /// Whether the gates run in it too.
+    /// Whether the gates, and the other checks of an agent's work, run in it too.
     pub gates: bool,
     /// More folders that workers and gates may write.
     pub write: Vec<PathBuf>,

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::prepare;
 use super::runner::TurnContext;
+use crate::guard::GateSandbox;
 use crate::merge::staged;
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
@@ -148,19 +149,22 @@ fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
         return Ok(None);
     }
     let keep = || saved::save(context.project, agent, Some(&context.worktree), "work that could not be committed");
-    if let Err(error) = try_signing(context) {
+    let signs = git.signs_commits()?;
+    if signs && let Err(error) = try_signing(context) {
         keep()?;
         return Err(error.context("signing a commit failed, so the work is kept uncommitted; mend the signing"));
     }
-    let commit =
-        git.cmd(["commit", "--quiet", "--file=-"]).input(agent.title.as_str()).cancel_on(context.latch).output()?;
+    // A hook may run the agent's tests. A signer, which git starts too, needs to write the user's keyring.
+    let sandbox = if signs { GateSandbox::default() } else { context.gate_sandbox(agent)? };
+    let commit = git.cmd(["commit", "--quiet", "--file=-"]).input(agent.title.as_str()).cancel_on(context.latch);
+    let commit = sandbox.confine(commit).output()?;
     match commit.exit {
         Exit::Code(0) => Ok(None),
         Exit::Code(_) => {
             keep()?;
             Ok(Some(format!(
                 "Your changes could not be committed; a git hook may have refused them:\n{}",
-                commit.complaint()
+                sandbox.explain(&commit.complaint())
             )))
         }
         _ => Err(commit.into_error()),
@@ -169,14 +173,8 @@ fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
 
 /// A failed `git commit` does not say whether a hook or the signer was at fault, and an agent can mend only the first.
 fn try_signing(context: &TurnContext) -> Result<()> {
-    let git = context.worktree.git();
-    if git.signs_commits()? {
-        git.cmd(["commit-tree", "-S", "-m", "probe", "HEAD^{tree}"])
-            .timeout(SIGNING_PATIENCE)
-            .cancel_on(context.latch)
-            .run()?;
-    }
-    Ok(())
+    let probe = context.worktree.git().cmd(["commit-tree", "-S", "-m", "probe", "HEAD^{tree}"]);
+    probe.timeout(SIGNING_PATIENCE).cancel_on(context.latch).run().map(drop)
 }
 
 /// Moves the base forward if the branch has taken in more of the target, which is then not the task's own change.

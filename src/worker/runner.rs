@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{allowance, attached, hand_on, headless, node, view};
 use crate::control::ending;
+use crate::guard::GateSandbox;
 use crate::mail::conversation;
 use crate::model::agent::{self, Agent, Cause, Claim};
 use crate::model::config::Config;
@@ -45,6 +46,10 @@ impl TurnContext<'_> {
 
     pub fn update(&self, change: impl FnOnce(&mut Agent)) -> Result<Agent> {
         self.project.store.write_quietly(|tx| tx.update(self.turn.task, change))
+    }
+
+    pub fn gate_sandbox(&self, agent: &Agent) -> Result<GateSandbox> {
+        GateSandbox::around(self.project, self.config, &agent.orders.checkout, &self.worktree.path)
     }
 
     pub fn note(&self, kind: EventKind, text: &str) -> Result<()> {

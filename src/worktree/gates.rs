@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::Worktree;
-use crate::guard;
+use crate::guard::GateSandbox;
 use crate::model::config::{Checkout, Config};
 use crate::model::event::EventKind;
 use crate::model::ids::{CommitId, TaskId};
@@ -21,10 +21,6 @@ use crate::sys::process_tree::StoredToken;
 /// The state folder with the lock on the queue's worktree.
 const CLEAN_ROOM: &str = "clean-room";
 const KILLED_GATE_RETRIES: u32 = 3;
-/// How programs report a write that the sandbox refused.
-const REFUSED_WRITES: [&str; 3] = ["permission denied", "read-only file system", "operation not permitted"];
-const SANDBOX_HINT: &str = "(gates run in the sandbox; the user can open a folder to them with `sandbox.write` in the \
-                            config, or free them with `sandbox.gates: false`)";
 
 /// The error of anything that a latch cut short.
 #[derive(Debug, thiserror::Error)]
@@ -70,15 +66,10 @@ impl<'a> Gates<'a> {
     pub fn run_in(&self, worktree: &Worktree) -> Result<Option<Red>> {
         let permits = self.project.state_folder("gates")?;
         let _permit = Lock::acquire_one_of(&permits, self.config.max_gates.get(), self.latch)?.ok_or(Cancelled)?;
-        let launcher = guard::gate_launcher(self.project, self.config, self.checkout, &worktree.path)?;
+        let sandbox = GateSandbox::around(self.project, self.config, self.checkout, &worktree.path)?;
         for command in self.commands {
             let started = Instant::now();
-            let run = || match &launcher {
-                Some(words) => {
-                    worktree.shell(r#"exec "$0" "$@""#, self.latch).args(words).args(["sh", "-c", command]).output()
-                }
-                None => worktree.shell(command, self.latch).output(),
-            };
+            let run = || sandbox.confine(worktree.shell(command, self.latch)).output();
             // A gate that was killed from outside, as for want of memory, has said nothing about the tree.
             let output = (0..KILLED_GATE_RETRIES)
                 .try_fold(run()?, |output, _| if output.exit.is_by_sigkill() { run() } else { Ok(output) })?;
@@ -89,10 +80,7 @@ impl<'a> Gates<'a> {
             let headline = format!("the gate `{}` {result}", one_line(command, 160));
             self.project.store.note(self.task, EventKind::Gate, &format!("{headline} ({:.1?})", started.elapsed()))?;
             if !output.succeeded() {
-                let mut output = environment::redact(&output.complaint()).into_owned();
-                if launcher.is_some() && REFUSED_WRITES.iter().any(|error| output.to_lowercase().contains(error)) {
-                    output = format!("{}\n{SANDBOX_HINT}", output.trim_end());
-                }
+                let output = sandbox.explain(&environment::redact(&output.complaint()));
                 return Ok(Some(Red { headline, output }));
             }
         }

@@ -143,6 +143,45 @@ fn a_gate_confines_the_test_that_an_agent_wrote_unless_gates_are_freed() {
     assert_eq!(world.read("report"), "x\n");
 }
 
+/// Leaves a mark that it ran, and then writes in the user's checkout.
+const CARELESS: &str = r#"touch "$WORLD/marks/ran"; echo x > "$WORLD/my.app/README.md""#;
+
+fn was_confined(world: &World) {
+    assert!(world.root.join("marks/ran").exists());
+    assert_eq!(world.read("README.md"), "A project.\n");
+}
+
+#[test]
+fn the_hooks_of_the_commit_that_sw_makes_are_confined() {
+    let world = World::new();
+    world.write("../careless", &format!("#!/bin/sh\n{CARELESS}")).git(["config", "core.hooksPath", "hooks"]);
+    let script = r#"mkdir hooks; cp "$WORLD/careless" hooks/pre-commit; chmod +x hooks/pre-commit"#;
+    world.config("gate_retries: 0").sling("ada", script, &[]);
+    world.wait(1);
+    world.expect("ada", "failed", "could not be committed");
+    was_confined(&world);
+}
+
+#[test]
+fn the_command_that_makes_a_lock_file_anew_is_confined() {
+    let world = World::new();
+    world.write("../careless", CARELESS).commit("go.sum", "0\n");
+    world.sh("git checkout -qb more && echo 1 > go.sum && git commit -qam More && git checkout -q trunk").ok();
+    world.commit("go.sum", "2\n");
+    world.config(r#"merge: {ai: false, regenerate: {go.sum: 'sh "$WORLD/careless"'}}"#);
+    world.sw(["merge", "--branch", "more"]).exits(1);
+    was_confined(&world);
+}
+
+#[test]
+fn the_check_of_a_builders_node_is_confined() {
+    let world = World::new();
+    world.write("../careless", CARELESS).config("runtime: own\nruntimes: {own: {command: [touch, a.txt]}}");
+    let graph = "nodes: [{id: build, capability: builder, worktree: lane, prompt: Build it}]";
+    crate::graphs::run(&world, graph, &["--verify", r#"sh "$WORLD/careless""#]).exits(1);
+    was_confined(&world);
+}
+
 #[test]
 fn changes_outside_the_scope_are_flagged_at_done() {
     let world = World::new();

@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 
 use super::{Caller, Request, SOCKET, TOKEN, Word, receive, send};
 use crate::model::ids::Token;
-use crate::sys::process::{Cmd, wait_readable};
+use crate::sys::process::{Cmd, set_or_remove, wait_readable};
 use crate::sys::tmux::PANE_VARIABLES;
 use crate::sys::{environment, files, process_tree};
 
@@ -80,10 +80,7 @@ fn start(request: Request) -> Result<u32> {
     let cmd = Cmd::new(request.program).args(request.args).configure(|command| {
         command.env_clear().envs(request.environment).current_dir(request.dir);
         for (name, value) in terminal {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
+            set_or_remove(command, name.as_ref(), value.as_deref());
         }
     });
     let stdin = request.input.map(File::open).transpose()?.map_or_else(Stdio::inherit, Stdio::from);

@@ -3,7 +3,7 @@
 mod output;
 mod pipes;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
@@ -32,6 +32,8 @@ pub struct Cmd {
     timeout: Option<Duration>,
     latch: Option<Latch>,
     is_shell: bool,
+    /// How many of the first words are sw's own, and so are left out of messages.
+    unsaid_words: usize,
     output_limit: usize,
 }
 
@@ -43,13 +45,26 @@ impl Cmd {
         for name in environment::misdirecting() {
             command.env_remove(name);
         }
-        Self { command, input: Vec::new(), timeout: None, latch: None, is_shell: false, output_limit: usize::MAX }
+        Self {
+            command,
+            input: Vec::new(),
+            timeout: None,
+            latch: None,
+            is_shell: false,
+            unsaid_words: 0,
+            output_limit: usize::MAX,
+        }
     }
 
     /// A user's command line. Its stderr is merged into its stdout, of which only the end is kept, and nothing that
     /// it starts outlives it.
     pub fn shell(script: &str) -> Self {
-        Self { is_shell: true, output_limit: SHELL_OUTPUT_LIMIT, ..Self::new("sh").args(["-c", script]) }
+        Self {
+            is_shell: true,
+            unsaid_words: 2,
+            output_limit: SHELL_OUTPUT_LIMIT,
+            ..Self::new("sh").args(["-c", script])
+        }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -74,12 +89,23 @@ impl Cmd {
 
     pub fn envs(mut self, changes: &Changes) -> Self {
         for (name, value) in changes.iter() {
-            match value {
-                Some(value) => self.command.env(name, value),
-                None => self.command.env_remove(name),
-            };
+            set_or_remove(&mut self.command, name, value);
         }
         self
+    }
+
+    /// Puts a program, which is to become this command, and its arguments before it.
+    pub fn behind(self, launcher: &[OsString]) -> Self {
+        let Some((program, args)) = launcher.split_first() else { return self };
+        let mut command = Self::new(program).args(args).arg(self.command.get_program()).command;
+        command.args(self.command.get_args());
+        for (name, value) in self.command.get_envs() {
+            set_or_remove(&mut command, name, value);
+        }
+        if let Some(dir) = self.command.get_current_dir() {
+            command.current_dir(dir);
+        }
+        Self { command, unsaid_words: self.unsaid_words + launcher.len(), ..self }
     }
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
@@ -102,7 +128,7 @@ impl Cmd {
 
     fn label(&self) -> String {
         let words = std::iter::once(self.command.get_program()).chain(self.command.get_args());
-        let words: Vec<_> = words.skip(if self.is_shell { 2 } else { 0 }).map(OsStr::to_string_lossy).collect();
+        let words: Vec<_> = words.skip(self.unsaid_words).map(OsStr::to_string_lossy).collect();
         one_line(&words.join(" "), 160)
     }
 
@@ -206,6 +232,13 @@ impl Cmd {
             _ => Err(output.into_error()),
         }
     }
+}
+
+pub(super) fn set_or_remove(command: &mut Command, variable: &OsStr, value: Option<&OsStr>) {
+    match value {
+        Some(value) => command.env(variable, value),
+        None => command.env_remove(variable),
+    };
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{Assignment, verdict};
 use crate::graph::interpolate::ShellCommand;
 use crate::graph::pattern;
+use crate::guard::GateSandbox;
 use crate::model::agent::{Claim, Work};
 use crate::model::config::Config;
 use crate::model::event::EventKind;
@@ -104,7 +105,7 @@ fn run_checks(context: &TurnContext, node: &Assignment, attempt: &mut Attempt) -
         attempt.evidence = "its output matched".to_owned();
     }
     for verification in verifications(context, node)? {
-        attempt.evidence = verify(context, verification)?;
+        attempt.evidence = verify(context, node, verification)?;
     }
     if let Some(cap) = node.cap_usd() {
         let spent = node.spent_in_attempt(context)?;
@@ -169,11 +170,15 @@ fn verifications<'a>(context: &TurnContext, node: &'a Assignment) -> Result<Vec<
 /// Returns the evidence.
 fn verify(
     context: &TurnContext,
+    node: &Assignment,
     Verification { script, dir, timeout, expect_exit, output_matches }: Verification,
 ) -> Result<String> {
-    let cmd = Cmd::shell(&script.text).dir(&dir).envs(&agent_environment(context, &context.agent()?));
+    let agent = context.agent()?;
+    let runs_as_written = node.member.lane.is_none() || matches!(node.member.kind, Kind::Plain | Kind::Command);
+    let sandbox = if runs_as_written { GateSandbox::default() } else { context.gate_sandbox(&agent)? };
+    let cmd = Cmd::shell(&script.text).dir(&dir).envs(&agent_environment(context, &agent));
     let cmd = script.env.iter().fold(cmd, |cmd, (name, value)| cmd.env(name, value));
-    let ran = cmd.timeout(timeout).cancel_on(context.latch).output();
+    let ran = sandbox.confine(cmd).timeout(timeout).cancel_on(context.latch).output();
     let ran = ran.map_err(|error| Miss::new(Cause::VerifyFailed, format!("{error:#}")))?;
     let (printed, label) = (String::from_utf8_lossy(&ran.stdout), environment::redact(&ran.label));
     let fault = match (ran.exit, output_matches) {
@@ -187,6 +192,6 @@ fn verify(
         }
     };
     let printed = environment::redact(&printed);
-    let why = format!("the check `{label}` {fault}\n{}", tail(&printed, 1000)).trim_end().to_owned();
+    let why = format!("the check `{label}` {fault}\n{}", sandbox.explain(&tail(&printed, 1000))).trim_end().to_owned();
     Err(verdict(Cause::VerifyFailed, why, &printed).into())
 }
