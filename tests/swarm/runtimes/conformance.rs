@@ -254,6 +254,28 @@ fn survives_a_lost_session(swarm: &Swarm) {
     assert!(["the task of ada", "All finished", "look again"].iter().all(|text| request.contains(text)));
 }
 
+/// sw's own hooks need a flag that waives Codex's review of every hook.
+#[test]
+fn codex_takes_hooks_only_from_a_checkout_that_the_user_trusts() {
+    let swarm = Swarm::of(&[&clis::CODEX]);
+    swarm.configure(&clis::CODEX, json!({}));
+    let hooks = |mark: &str| {
+        let hook = json!({ "type": "command", "command": format!(r#"touch "$WORLD/marks/{mark}-$SW_AGENT""#) });
+        json!({ "hooks": { "SessionStart": [{ "hooks": [hook] }] } }).to_string()
+    };
+    swarm.commit(".codex/hooks.json", &hooks("worktree"));
+    swarm.write(".codex/hooks.json", &hooks("checkout"));
+    let work = |name| {
+        swarm.model.agent(name, [Step::shell("sw done --no-changes")]);
+        swarm.start(name, &[]);
+        swarm.wait(0);
+    };
+    work("ada");
+    swarm.sh("grep -v trust_level ~/.codex/config.toml > ~/config && mv ~/config ~/.codex/config.toml").ok();
+    work("bob");
+    assert_eq!(swarm.sh("ls ../marks").text(), "checkout-ada");
+}
+
 fn keeps_its_task_through_compaction(cli: &Cli) {
     let swarm = Swarm::of(&[cli]);
     swarm.configure(cli, json!({}));
