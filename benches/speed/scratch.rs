@@ -34,13 +34,17 @@ impl Scratch {
         scratch.write("../.gitconfig", "[user]\nname = Bench\nemail = bench@example.com\n");
         scratch.write("../agent.sh", agent);
         scratch.sh("git init -q -b main && git add -A && git -c gc.auto=0 commit -qm Start && git gc -q");
-        let script = scratch.root.join("agent.sh");
-        scratch.write(
+        scratch.configure(config);
+        run(&mut scratch.sw(["coordinator", "start"]));
+        scratch
+    }
+
+    pub fn configure(&self, config: &str) {
+        let script = self.root.join("agent.sh");
+        self.write(
             ".sw/config.yaml",
             &format!("runtime: sh\nruntimes:\n  sh: {{command: [sh, {script:?}]}}\n{config}\n"),
         );
-        run(&mut scratch.sw(["coordinator", "start"]));
-        scratch
     }
 
     pub fn file(index: usize) -> String {
@@ -56,7 +60,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.root);
-        command.current_dir(&self.repo).stdin(Stdio::null());
+        command.env("TMUX_TMPDIR", &self.root).current_dir(&self.repo).stdin(Stdio::null());
         command
     }
 

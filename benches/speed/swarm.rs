@@ -12,6 +12,16 @@ use crate::scratch::Scratch;
 /// How many tasks are ready to land, named `ready0` and so on, and so how often a command that uses one up is timed.
 pub const ROUNDS: usize = 5;
 
+/// What every agent but the sleeping workers does.
+const ROLES: &str = r#"
+case $SW_AGENT in
+  builder-*) ;;
+  idle) exec sw mail wait;;
+  ready*) echo new > $SW_AGENT.txt; exit;;
+  planner*) printf '%s\n' '```yaml' 'nodes: [{id: build, capability: builder, land: true, prompt: Build.}]' '```'; exit;;
+  *) printf '%s\n' '```json' '{"summary": "All is well.", "findings": []}' '```'; exit;;
+esac"#;
+
 pub struct Size {
     pub files: usize,
     pub workers: usize,
@@ -30,10 +40,8 @@ impl Swarm {
     /// The workers sleep, and are named `builder-N` from `ROUNDS + 2` on. They are on a branch of a few files, since 200
     /// checkouts of a large one would fill a disk.
     pub fn of(size: &Size) -> Self {
-        let agent = format!(
-            "case $SW_AGENT in idle) sw mail wait;; ready*) echo new > $SW_AGENT.txt;; *) {REPORT} exec sleep 3600;; esac"
-        );
-        let scratch = Scratch::new(size.files, &agent, &format!("max_workers: {}\ngates: ['true']", size.workers));
+        let agent = format!("{ROLES}\n{REPORT}exec sleep 3600");
+        let scratch = Scratch::new(size.files, &agent, &config(size.workers));
         let mut starts = Starts::of(&scratch);
         scratch.sh("git branch few $(git commit-tree -m Few main:src/part0)");
         run(&mut scratch.sw(["sling", "wait for mail", "--name", "idle", "--into", "few"]));
@@ -52,6 +60,21 @@ impl Swarm {
         fill_history(&scratch, size.events, size.messages);
         Self { scratch, starts }
     }
+}
+
+/// Stops the queued tasks, and allows more workers than are running.
+pub fn make_room(scratch: &Scratch, size: &Size) {
+    let stopped = scratch.project().store.write(|tx| {
+        let mut queued = tx.agents()?.into_iter().filter(|agent| agent.state == TaskState::Pending);
+        queued.try_for_each(|agent| tx.update(agent.task, |agent| agent.enter(TaskState::Stopped, None)).map(drop))
+    });
+    stopped.unwrap();
+    scratch.configure(&config(size.workers + 10));
+    scratch.sw(["wait", "--timeout", "1"]).output().unwrap();
+}
+
+fn config(max_workers: usize) -> String {
+    format!("max_workers: {max_workers}\ngates: ['true']")
 }
 
 /// For a swarm whose first task is `idle`. Half of the messages are the person's, and unread.
