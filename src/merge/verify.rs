@@ -10,6 +10,8 @@ use crate::model::landing::Conflict;
 use crate::sys::git::{Entry, Git, Objects};
 use crate::worktree::{Worktree, saved};
 
+const KEEP_BOTH: &str = "keep both, or if that is right, name the file in your summary and say why";
+
 pub struct Resolved<'a> {
     git: Git,
     objects: Objects,
@@ -47,7 +49,7 @@ impl<'a> Resolved<'a> {
         Ok(if faults.is_empty() { Ok(resolved) } else { Err(faults) })
     }
 
-    /// What a model has thrown away. It may take one side of a file only if its summary names that file.
+    /// What a model has thrown away. It may drop a side of a file only if its summary names that file.
     pub fn losses(&mut self, summary: &str) -> Result<Vec<String>> {
         let parents = [Some(self.git.head()?), self.git.resolve("MERGE_HEAD")?];
         for side in &self.sides {
@@ -79,14 +81,16 @@ impl<'a> Resolved<'a> {
                 faults.push(format!(
                     "{path} has other words in place of what both sides wrote: a file takes its content, never a reply"
                 ));
-            } else if sides[0] != sides[1]
-                && !summary.contains(&path)
-                && (sides.contains(&result)
-                    || (is_whole && is_disputed && self.takes_one_side_of_each_hunk(&path, &versions)?))
+            } else if sides[0] == sides[1] || summary.contains(&path) {
+                continue;
+            } else if sides.contains(&result)
+                || (is_whole && is_disputed && self.takes_one_side_of_each_hunk(&path, &versions)?)
             {
-                faults.push(format!(
-                    "{path} keeps one side and drops the other: keep both, or if that is right, name the file in your summary and say why"
-                ));
+                faults.push(format!("{path} keeps one side and drops the other: {KEEP_BOTH}"));
+            } else if is_disputed
+                && versions.only_drops_lines(&self.as_set_out(&path)?, &self.at_base(&path)?.unwrap_or_default())
+            {
+                faults.push(format!("{path} drops lines that a side wrote, with nothing in their place: {KEEP_BOTH}"));
             }
         }
         Ok(faults)
@@ -117,15 +121,26 @@ impl<'a> Resolved<'a> {
         Ok(Versions { result: self.content(result)?, sides: [self.content(tip)?, self.content(other)?] })
     }
 
+    /// The file as the resolver was given it, markers and all.
+    fn as_set_out(&mut self, path: &str) -> Result<Vec<u8>> {
+        let entry = self.objects.entry(&self.conflict.tree, path)?;
+        self.content(entry)
+    }
+
+    /// `None` if the sides have no history in common.
+    fn at_base(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(base) = self.git.merge_base(&self.sides[0], &self.sides[1])? else { return Ok(None) };
+        let entry = self.entry(&base, path)?;
+        self.content(entry).map(Some)
+    }
+
     fn has_reply_for_conflict(&mut self, path: &str, versions: &Versions) -> Result<bool> {
-        let set_out = self.objects.entry(&self.conflict.tree, path)?;
-        Ok(!structural::is_lock_file(path) && versions.has_other_words_than(&self.content(set_out)?))
+        Ok(!structural::is_lock_file(path) && versions.has_other_words_than(&self.as_set_out(path)?))
     }
 
     fn takes_one_side_of_each_hunk(&mut self, path: &str, versions: &Versions) -> Result<bool> {
-        let Some(base) = self.git.merge_base(&self.sides[0], &self.sides[1])? else { return Ok(false) };
-        let base = self.entry(&base, path)?;
-        let texts = [versions.sides[0].as_slice(), &self.content(base)?, &versions.sides[1]];
+        let Some(base) = self.at_base(path)? else { return Ok(false) };
+        let texts = [versions.sides[0].as_slice(), &base, &versions.sides[1]];
         let merged = |options: &[&str]| self.git.merge_texts(texts, options);
         for side in ["--ours", "--theirs"] {
             // Lines that merge by themselves leave no side to choose.
@@ -181,6 +196,14 @@ impl Versions {
             !own.is_empty() && own.intersection(&old).count() * 3 >= own.len()
         };
         each_has_lost && words(added.iter().copied()).difference(&old).count() >= 2 && !added.iter().any(is_blend)
+    }
+
+    /// Whether a line that is new since `base` has gone from the file as it was `set_out`, and no new line has come.
+    fn only_drops_lines(&self, set_out: &[u8], base: &[u8]) -> bool {
+        let [set_out, base, result, ours, theirs] =
+            [set_out, base, &self.result, &self.sides[0], &self.sides[1]].map(distinct_lines);
+        let written = &(&ours | &theirs) - &base;
+        result.is_subset(&(&set_out | &base)) && !(&written & &set_out).is_subset(&result)
     }
 
     /// A line that only looks like a marker, such as a heading's underline, is on one of the sides too.
@@ -241,6 +264,19 @@ mod tests {
         assert!(!is_reply("1.4.0", "1.2.1", "1.3.0"));
         assert!(!is_reply("It is fast and it is also quite small.", "It is fast.", "It is small."));
         assert!(!is_reply("# The order of these does not matter.\na()\nb()", "a()", "b()"));
+    }
+
+    #[test]
+    fn dropping_what_a_side_wrote_is_told_from_keeping_both_deletions() {
+        let drops = |result: &str, base: &str, ours: &str, theirs: &str| {
+            let set_out = format!("<<<<<<< a\n{ours}\n=======\n{theirs}\n>>>>>>> b\n");
+            versions(result, ours, theirs).only_drops_lines(set_out.as_bytes(), base.as_bytes())
+        };
+        assert!(drops("", "old", "ours", "theirs"));
+        assert!(drops("ours 1\ntheirs 2", "old", "ours 1\nours 2", "theirs 1\ntheirs 2"));
+        assert!(!drops("ours\n  theirs", "old", "ours", "theirs"));
+        assert!(!drops("a blend", "old", "ours", "theirs"));
+        assert!(!drops("", "first\nsecond", "first", "second"));
     }
 
     #[test]
