@@ -29,7 +29,7 @@ pub struct Merge {
     /// Land these local branches, in this order
     #[arg(long, value_name = "BRANCH", num_args = 1.., group = "what")]
     branch: Vec<String>,
-    /// Land every task that is done, and try again all that is held
+    /// Land every task that is done, and try again all that is held, unless for your approval
     #[arg(long, group = "what")]
     all: bool,
     /// Predict the tier of each, and change nothing

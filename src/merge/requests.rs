@@ -17,7 +17,7 @@ pub enum Selection {
     /// By id or by the agent's name.
     Tasks(Vec<String>),
     Branches(Vec<Branch>),
-    /// The tasks that are ready to land, and all that is held.
+    /// The tasks that are ready to land, and all that is held, unless for approval.
     All,
 }
 
@@ -30,7 +30,8 @@ pub struct Options {
 #[derive(Clone)]
 pub enum Wanted {
     New(Request),
-    HasLanded(Box<Landing>),
+    /// Is only reported: it has landed, or it waits for an approval that this does not give.
+    AsItIs(Box<Landing>),
 }
 
 impl Wanted {
@@ -68,7 +69,7 @@ pub fn to_merge(project: &Project, selection: &Selection, options: &Options) -> 
     wanted.retain(|wanted| {
         let request = match wanted {
             Wanted::New(request) => request,
-            Wanted::HasLanded(landing) => &landing.request,
+            Wanted::AsItIs(landing) => &landing.request,
         };
         seen.insert((request.branch.clone(), request.target.clone()))
     });
@@ -79,17 +80,20 @@ fn everything(project: &Project) -> Result<Vec<Wanted>> {
     let store = &project.store;
     let mut held = store.queue()?;
     held.retain(|landing| landing.state == LandingState::Held && landing.request.undoes.is_none());
+    // An approval is given by name, so that a routine `--all` lands nothing that a person was asked to read.
+    let unapproved = |landing: &Landing| {
+        (landing.course.hold == Some(Hold::Approval)).then(|| Wanted::AsItIs(Box::new(landing.clone())))
+    };
     let mut wanted = Vec::new();
     for agent in store.agents()? {
         let entry = held.iter().find(|landing| landing.request.task == Some(agent.task));
         if entry.is_some() || (agent.is_ready_to_land() && agent.orders.resolves.is_none()) {
-            wanted.push(of_task(project, &agent)?);
+            wanted.push(entry.and_then(unapproved).map_or_else(|| of_task(project, &agent), Ok)?);
         }
     }
     // As they were asked for: `--all` has not been shown a branch's newer commits.
-    wanted.extend(
-        held.into_iter().map(|landing| landing.request).filter(|request| request.task.is_none()).map(Wanted::New),
-    );
+    let of_branches = held.into_iter().filter(|landing| landing.request.task.is_none());
+    wanted.extend(of_branches.map(|landing| unapproved(&landing).unwrap_or(Wanted::New(landing.request))));
     Ok(wanted)
 }
 
@@ -97,7 +101,7 @@ fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
     let Agent { task, state, .. } = agent;
     let last = project.store.last_landing_of(*task)?;
     if let Some(landing) = project.store.last_landed_of(*task)?.filter(|_| *state == TaskState::Landed) {
-        return Ok(Wanted::HasLanded(Box::new(landing)));
+        return Ok(Wanted::AsItIs(Box::new(landing)));
     }
     let held = last.as_ref().filter(|last| last.state == LandingState::Held);
     let was_undone =

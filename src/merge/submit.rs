@@ -29,7 +29,7 @@ pub fn enqueue(project: &Project, wanted: &[Wanted]) -> Result<Vec<LandingId>> {
     store.write(|tx| {
         let enter = |(wanted, progress): (&Wanted, _)| match wanted {
             Wanted::New(request) => enter(tx, request, progress),
-            Wanted::HasLanded(landing) => Ok(landing.id),
+            Wanted::AsItIs(landing) => Ok(landing.id),
         };
         wanted.iter().zip(progress).map(enter).collect()
     })

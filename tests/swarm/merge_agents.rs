@@ -35,7 +35,9 @@ fn a_mergers_work_comes_back_for_approval_and_then_lands_as_it_was_read() {
     );
     world.sw(["diff", "ada"]).ok().says("+ada\n mine");
 
-    world.sw(["merge", "--all"]).ok().says("(ai)");
+    world.sw(["merge", "--all"]).fails("approve with `sw merge t-1`");
+    assert_eq!(world.read("list"), list("mine"));
+    world.sw(["merge", "ada"]).ok().says("(ai)");
     world.wait(0);
     assert_eq!((world.read("list"), world.files_on_trunk().as_str()), (list("ada\nmine"), "README.md list other"));
     assert!(world.git(["log", "-1", "--format=%B"]).contains("ai: merger-2 resolved list\nkept both lines"));
@@ -59,7 +61,7 @@ fn no_marker_reply_or_silent_loss_lands_and_a_person_gets_the_conflict() {
         (r"printf 'first\nsecond\nWhich do you want?\nthird\nlast\n' > list", "never a reply"),
         ("git checkout --ours list; git add list", "list keeps one side and drops the other"),
         (r"printf 'first\nsecond\nthird\nlast\n' > list", "list drops lines that a side wrote"),
-        (r"printf 'first\nsecond\nold\nthird\nlast\n' > list", "list drops lines that a side wrote"),
+        (r"printf 'first\nsecond\nold\nthird\nlast\n' > list; git add list", "list drops lines that a side wrote"),
         ("git rm -qf list", "list drops lines that a side wrote"),
         ("git merge --abort || true; echo more >> list", "the merge was abandoned"),
         (&format!("git rm -qf other; {JOIN}"), "other keeps one side and drops the other"),
