@@ -43,6 +43,8 @@ pub struct Chats {
     reply: String,
     failure: Option<Ending>,
     stopped_at: Option<Instant>,
+    /// A cancelled call is recorded only once its command has ended, which can be long after the turn.
+    was_cancelled: bool,
 }
 
 impl Chats {
@@ -60,7 +62,7 @@ impl Chats {
                 return Some(Signal::Said(words));
             }
             News::Failed(why) => self.failure = Some(api_error(None, &why)),
-            News::Cancelled => {}
+            News::Cancelled => self.was_cancelled = true,
         }
         self.stopped_at = Some(Instant::now());
         None
@@ -81,7 +83,7 @@ impl Observer for Chats {
                 if self.open.as_ref().is_none_or(|(open, _)| open != id) {
                     self.open = Some((id.to_owned(), Chat::from_now_on(text(&input["transcript_path"]).into())));
                 }
-                (self.failure, self.stopped_at) = (None, None);
+                (self.failure, self.stopped_at, self.was_cancelled) = (None, None, false);
                 if std::mem::take(&mut self.owes_first_prompt) && !prompt.contains(&self.first_prompt) {
                     return Some(Cue::Opened(self.first_prompt.clone()));
                 }
@@ -100,6 +102,9 @@ impl Observer for Chats {
         let mut seen = Vec::new();
         for (line, news) in Vec::from_iter(chat.filter(|(_, news)| !news.is_empty())) {
             seen.push((line, news.into_iter().filter_map(|news| self.signal_of(news)).collect()));
+        }
+        if self.was_cancelled && !seen.is_empty() {
+            self.stopped_at = Some(Instant::now());
         }
         if self.stopped_at.take_if(|at| at.elapsed() > SETTLING).is_some() {
             let reply = std::mem::take(&mut self.reply);
@@ -146,6 +151,10 @@ fn read_screen(screen: &str) -> Screen {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
+    use serde_json::json;
+
     use super::*;
 
     #[test]
@@ -153,10 +162,25 @@ mod tests {
         for (next, expected) in [("the task", Cue::Prompted), ("hello?", Cue::Opened("the task".into()))] {
             let mut chats = Chats::new("the task\n");
             let cues = [OPENING_COMMAND, next, "and more"].map(|prompt| {
-                chats
-                    .hook(&serde_json::json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "prompt": prompt }))
+                chats.hook(&json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "prompt": prompt }))
             });
             assert_eq!(cues, [Cue::TooEarly(OPENING_COMMAND), expected, Cue::Prompted].map(Some));
+        }
+    }
+
+    #[test]
+    fn a_call_that_is_recorded_after_its_turn_was_cancelled_does_not_leave_the_agent_busy() {
+        let (mut chats, mut file) = (Chats::default(), tempfile::NamedTempFile::new().unwrap());
+        let prompt = json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "transcript_path": file.path() });
+        chats.hook(&prompt);
+        let cancelled = json!({ "id": "1", "type": "info", "content": "Request cancelled." });
+        let call =
+            json!({ "id": "2", "toolCalls": [{ "id": "3", "name": "run_shell_command", "status": "cancelled" }] });
+        for record in [cancelled, call] {
+            writeln!(file, "{record}").unwrap();
+            assert_eq!(chats.look().len(), 1);
+            *chats.stopped_at.as_mut().expect("the turn is about to end") -= SETTLING * 2;
+            assert!(matches!(chats.look()[0].1[..], [Signal::End(_)]));
         }
     }
 

@@ -255,7 +255,7 @@ impl World {
 
     fn diagnosis(&self) -> String {
         let daemon_log = fs::read_to_string(self.repo.join(".git/sw/coordinator.log")).unwrap_or_default();
-        format!("{}\n{}\n{daemon_log}", self.sw(["status"]).stdout, self.log())
+        format!("{}\n{}\n{}\n{daemon_log}", self.sw(["status"]).stdout, self.sw(["mail", "list"]).stdout, self.log())
     }
 }
 
