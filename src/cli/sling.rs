@@ -13,7 +13,7 @@ use crate::model::failure::failure;
 use crate::model::graph::Via;
 use crate::model::ids::{Branch, Capability};
 use crate::model::scope::Scope;
-use crate::project::{Project, caller};
+use crate::project::{Project, caller, config};
 use crate::run::start::Started;
 use crate::sling::{self, Slung, Subject, Wishes, task};
 use crate::store::Store;
@@ -130,6 +130,9 @@ pub fn run(global: &Global, args: Sling) -> Result<()> {
         begun.extend(sling::sling(&mut project, &subjects, wishes, by.as_ref())?.into_iter().map(Begun::Task));
     }
     if begun.is_empty() {
+        if args.ready && config::load(&project.checkout()?)?.tracker.kind.is_none() {
+            output::note("the config has no `tracker.kind`, so only the built-in tasks were looked at");
+        }
         return outcome.and_then(|()| global.say(&json!({ "tasks": [] }), "Nothing is ready."));
     }
     let started = sling::set_going(&project, "the task");

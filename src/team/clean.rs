@@ -58,7 +58,7 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
     }
     let (store, latch) = (&project.store, own_latch(project)?);
     let branches: HashSet<String> = project.git().agent_branches()?.into_iter().collect();
-    let mut emptied = Vec::new();
+    let (mut emptied, mut listed) = (Vec::new(), HashSet::new());
     let agents = store.agents()?;
     let left_behind = [store.slots_in(SlotState::Returned)?, store.slots_in(SlotState::Stuck)?].concat();
     for agent in agents.into_iter().take_while(|_| !latch.is_set()) {
@@ -67,15 +67,17 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
             continue;
         }
         let item = |what: String| Item { agent: Some(agent.name.clone()), what };
+        // The nodes of a lane share one worktree and branch.
+        let mut first = |is_kept: bool, what: String| listed.insert((agent.branch(), is_kept)).then(|| item(what));
         match reason_to_keep(project, &agent, slot, options) {
-            Ok(Some(why)) => report.kept.push(item(why)),
-            Ok(None) if options.dry_run => {
-                report.removed.push(item(format!("the worktree and branch of {} ({})", agent.task, agent.state)))
-            }
+            Ok(Some(why)) => report.kept.extend(first(true, why)),
+            Ok(None) if options.dry_run => report
+                .removed
+                .extend(first(false, format!("the worktree and branch of {} ({})", agent.task, agent.state))),
             Ok(None) => match remove_task(project, &agent, slot, &latch) {
                 Ok(what) => {
                     emptied.extend(slot);
-                    report.removed.push(item(what));
+                    report.removed.extend(first(false, what));
                 }
                 Err(error) => report.failed.push(item(describe(&error))),
             },

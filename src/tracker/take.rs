@@ -78,7 +78,7 @@ impl Offer {
             Status::Closed => return Err(failure(format!("{id} is closed"), "reopen it in the tracker first")),
         }
         let after = tasks_before(&project.store, id.tracker, &issue)?.map_err(|blocker| {
-            let hint = "finish that first; or sling it without a workflow, and this one is then stacked on it";
+            let hint = format!("close {blocker}, or sling it first as a single task, which this one then comes after");
             failure(format!("{id} is blocked by {blocker}"), hint)
         })?;
         issue.body.extend(spec.into_iter().flat_map(|spec| ["\n\n", spec]));

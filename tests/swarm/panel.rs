@@ -63,7 +63,7 @@ fn all_eight_review_a_branch_and_bad_citations_and_failed_lenses_are_shown() {
     world.sw(["review", "r-1", "--gate", "--fail-on", "minor"]).fails("keeps the options");
     assert_eq!(world.sw(["review", "r-1", "--quiet"]).ok().says("6 of 8 lenses").stderr, "");
     world.sw(["review", "r-1", "--lens", "logic"]).fails("keeps the options");
-    world.sw(["clean"]).ok();
+    assert_eq!(world.sw(["clean", "--json"]).json()["removed"].as_array().unwrap().len(), 1);
     assert_eq!(world.git(["branch", "--format=%(refname:short)"]), "topic\ntrunk");
 }
 
