@@ -62,7 +62,7 @@ impl Project {
                 "go to your project, name it with --project, or start one with `git init`",
             )
         })?;
-        let state_dir = here.common_dir.join("sw");
+        let state_dir = state_dir_of(&here.common_dir);
         Ok((here, state_dir))
     }
 
@@ -97,16 +97,9 @@ impl Project {
         Git::at(self.common_dir()).with(&git::reftable::patience(self.common_dir()))
     }
 
-    /// The repository's folder name, in characters that are safe in any path or session name.
+    /// The repository's folder name, short and safe enough for any path or session name.
     pub fn name(&self) -> String {
-        let mut folders = self.common_dir().iter().rev().map(|folder| folder.to_string_lossy());
-        let folder = folders.find(|folder| !folder.starts_with('.')).unwrap_or_default();
-        folder
-            .trim_end_matches(".git")
-            .chars()
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
-            .take(24)
-            .collect()
+        folder_name(self.common_dir()).chars().take(24).collect()
     }
 
     /// A folder in the state folder, made on first use.
@@ -179,8 +172,7 @@ impl Project {
         let home = self.existing_home()?.unwrap_or_else(|| self.state_dir.clone());
         // The home keeps the name that the repository had, so renaming that moves no worktree.
         let folder = home.file_name().unwrap_or_default().to_string_lossy();
-        let name = folder.rsplit_once('-').map_or(&*folder, |(name, _)| name);
-        Ok(home.join(format!("worktrees/{name}-{slot}")))
+        Ok(home.join(format!("worktrees/{}-{slot}", stem_of_home(&folder))))
     }
 
     /// The home's name tells this repository from any other on the same tmux server.
@@ -228,6 +220,25 @@ impl Project {
             .map_or(self.common_dir(), |path| path);
         Ok(Checkout { path: path.to_owned(), configured: configured.is_some() })
     }
+}
+
+pub fn state_dir_of(common_dir: &Path) -> PathBuf {
+    common_dir.join("sw")
+}
+
+/// The name of a repository's folder, as `in_safe_characters` writes it.
+pub fn folder_name(common_dir: &Path) -> String {
+    let mut folders = common_dir.iter().rev().map(|folder| folder.to_string_lossy());
+    in_safe_characters(folders.find(|folder| !folder.starts_with('.')).unwrap_or_default().trim_end_matches(".git"))
+}
+
+pub fn in_safe_characters(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}
+
+/// The name of a home, without the suffix that makes it unique.
+pub fn stem_of_home(name: &str) -> &str {
+    name.rsplit_once('-').map_or(name, |(stem, _)| stem)
 }
 
 /// Holds the user's own config, roles and graphs, for every repository.

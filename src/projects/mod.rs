@@ -5,13 +5,13 @@ pub mod after;
 pub mod limits;
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use crate::model::failure::{failure, unknown};
 use crate::model::text::list;
-use crate::project::{Project, user_data_dir};
+use crate::project::{Project, folder_name, in_safe_characters, state_dir_of, stem_of_home, user_data_dir};
 use crate::schedule::Snapshot;
 use crate::store::{Bell, Store};
 use crate::sys::files;
@@ -35,12 +35,8 @@ impl Known {
     }
 
     fn stem(&self) -> &str {
-        self.home.rsplit_once('-').map_or(&self.home, |(stem, _)| stem)
+        stem_of_home(&self.home)
     }
-}
-
-fn state_dir_of(common_dir: &Path) -> PathBuf {
-    common_dir.join("sw")
 }
 
 pub fn register(project: &Project) -> Result<()> {
@@ -97,9 +93,13 @@ pub fn name_of(project: &Project) -> Result<String> {
 
 /// A folder named `my.app` is found by that name as well as by `my-app`.
 pub fn find(name: &str) -> Result<Known> {
-    let (all, wanted) = (all()?, name.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
-    let matches: Vec<&Known> =
+    let (all, wanted) = (all()?, in_safe_characters(name));
+    let mut matches: Vec<&Known> =
         all.iter().filter(|known| [known.stem(), &known.home].contains(&wanted.as_str())).collect();
+    if matches.is_empty() {
+        // A home has only the start of a long name, and keeps its name when the folder is renamed.
+        matches.extend(all.iter().filter(|known| folder_name(&known.common_dir) == wanted));
+    }
     match matches.as_slice() {
         [one] => Ok((*one).clone()),
         [] => {

@@ -44,6 +44,17 @@ fn all_projects(world: &World) -> Vec<Value> {
 }
 
 #[test]
+fn a_repository_with_a_long_name_is_found_by_all_of_it() {
+    let (world, name) = (World::new(), "customer-billing-service-api");
+    add_repository(&world, name);
+    let other = format!("../{name}");
+    world.sw(["--project", &other, "coordinator", "stop"]).ok();
+    world.sw(["mail", "send", "--to", &format!("{name}:human"), "--body", "hello"]).ok();
+    world.sw(["mail", "send", "--to", "customer-billing-service-web:human", "--body", "no"]).fails("repository");
+    assert_eq!(world.mail(&["list", "--project", &other]).len(), 1);
+}
+
+#[test]
 fn a_change_across_two_repositories_lands_in_dependency_order() {
     let pair = Pair::new();
     let world = &pair.0;
