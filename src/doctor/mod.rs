@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::model::config::Config;
 use crate::model::failure::describe;
+use crate::model::ids::Capability;
 use crate::model::note::Owner;
 use crate::notes;
 use crate::project::{Project, config, roles};
@@ -91,8 +92,7 @@ pub fn examine(path: Option<&Path>, fix: bool) -> Result<Vec<Check>> {
         gates.ok_or_else(|| anyhow::anyhow!("none, so nothing keeps the target green; set `gates` in .sw/config.yaml")),
     );
     let names = roles::names(&checkout)?;
-    let loaded =
-        names.iter().try_for_each(|name| roles::load(&checkout, &crate::model::ids::Capability::new(name)).map(drop));
+    let loaded = names.iter().try_for_each(|name| roles::load(&checkout, &Capability::new(name)).map(drop));
     check("roles", Health::Error, loaded.map(|()| Vec::from_iter(names).join(", ")));
     let routes = config.capabilities.values().chain(config.routing.values()).chain(&config.fallback);
     let runtimes: BTreeSet<_> = routes.filter_map(|route| route.runtime.as_ref()).chain([&config.runtime]).collect();

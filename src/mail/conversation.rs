@@ -6,7 +6,7 @@ use super::relay;
 use crate::mail;
 use crate::model::agent::Agent;
 use crate::model::ids::{AgentName, MessageId};
-use crate::model::message::{Letter, MessageType};
+use crate::model::message::{Letter, MessageType, Question};
 use crate::model::time::Moment;
 use crate::project::{Project, caller};
 use crate::sling::resident::prepare;
@@ -29,15 +29,20 @@ pub fn tell_coordinator(project: &mut Project, kind: MessageType, text: &str, la
     })
 }
 
-/// Mails a resident's last words to the user, as the answer to each question of theirs that it has read and not answered.
+/// Mails a resident's last words to the user. They answer each question, the user's or another repository's, that it has
+/// read and not answered.
 pub fn pass_on_reply(tx: &Tx, agent: &Agent, turn_started: Moment, reply: &str) -> Result<()> {
-    relay::answer_with(tx, &agent.name, reply)?;
+    let mut letter = Letter::new(agent.name.clone(), MessageType::Result, super::subject_of(reply), reply);
     let mut threads = Vec::new();
-    for question in tx.open_questions()?.iter().filter(|question| question.from.is_human() && question.to == agent.name)
-    {
-        if tx.message(question.id)?.read {
-            tx.close_question(question.id)?;
-            threads.push(Some(question.id));
+    for Question { id, from, to, .. } in tx.open_questions()? {
+        if to != agent.name || !(from.is_human() || from.is_elsewhere()) || !tx.message(id)?.read {
+            continue;
+        }
+        tx.close_question(id)?;
+        if from.is_human() {
+            threads.push(Some(id));
+        } else {
+            relay::keep(tx, tx.insert_message(&from, &letter, tx.hops_behind(&to)? + 1)?, &letter)?;
         }
     }
     let own = MailFilter {
@@ -52,8 +57,7 @@ pub fn pass_on_reply(tx: &Tx, agent: &Agent, turn_started: Moment, reply: &str) 
         threads.push(None);
     }
     for thread in threads {
-        let letter =
-            Letter { thread, ..Letter::new(agent.name.clone(), MessageType::Result, super::subject_of(reply), reply) };
+        letter.thread = thread;
         tx.insert_message(&AgentName::human(), &letter, 0)?;
     }
     Ok(())

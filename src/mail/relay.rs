@@ -31,18 +31,6 @@ pub fn keep(tx: &Tx, id: MessageId, letter: &Letter) -> Result<()> {
     if letter.from.is_human() { tx.mark_read(id, true) } else { tx.set(Setting::Outbox, Some("")) }
 }
 
-/// A resident's last words answer each question from elsewhere that it has read and not answered.
-pub fn answer_with(tx: &Tx, resident: &AgentName, reply: &str) -> Result<()> {
-    for question in tx.open_questions()?.iter().filter(|it| it.from.is_elsewhere() && it.to == *resident) {
-        if tx.message(question.id)?.read {
-            tx.close_question(question.id)?;
-            let letter = Letter::new(resident.clone(), MessageType::Result, super::subject_of(reply), reply);
-            keep(tx, tx.insert_message(&question.from, &letter, tx.hops_behind(resident)? + 1)?, &letter)?;
-        }
-    }
-    Ok(())
-}
-
 /// Carries all that waits. A message that cannot be delivered comes back to its sender with the reason.
 pub fn carry_waiting(project: &Project) -> Result<()> {
     let store = &project.store;
