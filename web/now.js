@@ -44,7 +44,7 @@ export function inboxItem(item, isLinked) {
 
 /** @param {Board} board */
 function agents(board) {
-  const matches = (/** @type {Row} */ row) => `${row.task} ${row.agent} ${words(row.stage)} ${row.title}`.toLowerCase().includes(filter);
+  const matches = (/** @type {Row} */ row) => `${row.task} ${row.agent ?? ""} ${words(row.stage)} ${row.title}`.toLowerCase().includes(filter);
   const oninput = (/** @type {Event} */ event) => {
     filter = /** @type {HTMLInputElement} */ (event.target).value.toLowerCase();
     redraw();
