@@ -12,7 +12,8 @@ use crate::model::ids::TaskId;
 use crate::model::run::RunId;
 use crate::model::task::{Task, TaskState};
 use crate::project::{Project, caller};
-use crate::step::{awaited, moving_tasks};
+use crate::schedule::Dispatch;
+use crate::step::{self, awaited, moving_tasks};
 use crate::store::{Bell, Store};
 
 /// In rising order of what it says about the whole.
@@ -83,8 +84,12 @@ pub fn wait(
     let finished = watch(project, Bell::Work, limit, || {
         on_change()?;
         store.read(|| {
-            if project.full_disk().is_some() && store.live_agents()?.iter().any(|agent| agent.wants_turn()) {
-                return Ok(Some(Waited { verdict: Verdict::NeedsYou, tasks: subjects()? }));
+            if waits_for_room(project)? {
+                let waited = as_they_stand(store, named, subjects()?)?;
+                // The books are still kept, and work that is just done may be about to join the queue.
+                let is_final = waited.verdict != Verdict::Succeeded
+                    || step::decide(&step::snapshot(project)?, Dispatch::Withheld).is_empty();
+                return Ok(is_final.then_some(waited));
             }
             if named.is_empty() && store.is_at_work(None)? {
                 return Ok(None);
@@ -98,22 +103,33 @@ pub fn wait(
             if goes_on {
                 return Ok(None);
             }
-            let tasks = subjects()?;
-            let mut verdict = Verdict::Succeeded;
-            for task in &tasks {
-                verdict = verdict.max(verdict_on(store, task)?);
-                if verdict == Verdict::Failed {
-                    break;
-                }
-            }
-            let is_held = |task: Option<TaskId>| named.is_empty() || task.is_some_and(|task| named.contains(&task));
-            if store.queue()?.iter().any(|landing| is_held(landing.request.task)) {
-                verdict = verdict.max(Verdict::NeedsYou);
-            }
-            Ok(Some(Waited { verdict, tasks }))
+            as_they_stand(store, named, subjects()?).map(Some)
         })
     })?;
     finished.map_or_else(|| Ok(Waited { verdict: Verdict::TimedOut, tasks: subjects()? }), Ok)
+}
+
+/// On a full disk nothing starts or lands, so the swarm would never come to rest.
+fn waits_for_room(project: &Project) -> Result<bool> {
+    let store = &project.store;
+    Ok(project.full_disk().is_some()
+        && (store.queue_is_moving()? || store.live_agents()?.iter().any(Agent::wants_turn)))
+}
+
+/// The verdict on tasks that will not move by themselves.
+fn as_they_stand(store: &Store, named: &[TaskId], tasks: Vec<Task>) -> Result<Waited> {
+    let mut verdict = Verdict::Succeeded;
+    for task in &tasks {
+        verdict = verdict.max(verdict_on(store, task)?);
+        if verdict == Verdict::Failed {
+            break;
+        }
+    }
+    let is_held = |task: Option<TaskId>| named.is_empty() || task.is_some_and(|task| named.contains(&task));
+    if store.queue()?.iter().any(|landing| is_held(landing.request.task)) {
+        verdict = verdict.max(Verdict::NeedsYou);
+    }
+    Ok(Waited { verdict, tasks })
 }
 
 /// A pending node is taken to move while its run does.
@@ -147,7 +163,6 @@ fn of_concern(store: &Store) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// For a task that will not move by itself.
 fn verdict_on(store: &Store, task: &Task) -> Result<Verdict> {
     if !task.state.is_open() {
         return Ok(if task.state.is_success() { Verdict::Succeeded } else { Verdict::Failed });

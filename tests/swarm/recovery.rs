@@ -261,5 +261,6 @@ fn a_full_disk_is_named_starts_nothing_and_loses_nothing() {
     world.sh("head -c 400M /dev/zero > ../filler").fails("No space left");
     world.sw(["stop", "holder"]).ok();
     world.sw(["wait", "last"]).exits(3).says("is full");
+    world.sw(["wait", "bob"]).ok();
     world.sh("rm ../filler").ok();
 }
