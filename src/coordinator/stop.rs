@@ -38,6 +38,6 @@ pub fn stop(project: &Project) -> Result<bool> {
 pub(super) fn suspend_workers(project: &Project) -> Result<()> {
     let why = "the coordinator was stopped".to_owned();
     let tasks: Vec<_> = project.store.open_turns()?.iter().map(|turn| turn.task).collect();
-    ending::interrupt(project, &tasks, &Interrupt::Suspend { why })?;
+    ending::interrupt(project, &tasks, &Interrupt::Suspend { reason: Some(why.clone()), why })?;
     step::keep_books(project)
 }

@@ -266,9 +266,9 @@ impl Agent {
 
     pub fn interrupt(&mut self, interrupt: Interrupt) {
         match interrupt {
-            Interrupt::Suspend { why } => {
+            Interrupt::Suspend { why, reason } => {
                 self.resume(&why);
-                self.reason = Some(why);
+                self.reason = reason;
             }
             Interrupt::Stop { why } => self.halt(TaskState::Stopped, why),
             Interrupt::Drop { why } => self.halt(TaskState::Dropped, why),

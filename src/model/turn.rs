@@ -31,7 +31,11 @@ pub struct Turn {
 pub enum Interrupt {
     /// The task goes on in a later turn.
     Suspend {
+        /// What the agent is told in that turn.
         why: String,
+        /// What a person is shown until then.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Stop {
         why: String,
@@ -43,6 +47,13 @@ pub enum Interrupt {
     Hold {
         why: String,
     },
+}
+
+impl Interrupt {
+    /// For a next turn that follows at once, so that a person needs no reason.
+    pub fn suspend(why: impl Into<String>) -> Self {
+        Self::Suspend { why: why.into(), reason: None }
+    }
 }
 
 /// What a runner saw. The scheduler decides what follows from it.
@@ -90,6 +101,19 @@ pub struct Blockage {
     pub why: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared: Option<SharedCause>,
+    /// The remedy that `why` names takes the task up again by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub remedy_resumes: bool,
+}
+
+impl Blockage {
+    pub fn shared(why: String, cause: SharedCause) -> Self {
+        Self { shared: Some(cause), ..why.into() }
+    }
+
+    pub fn with_resuming_remedy(why: String) -> Self {
+        Self { remedy_resumes: true, ..why.into() }
+    }
 }
 
 /// What can hold up many tasks at once. A person is told of it once.
@@ -104,7 +128,7 @@ pub enum SharedCause {
 /// One that is the task's own.
 impl From<String> for Blockage {
     fn from(why: String) -> Self {
-        Self { why, shared: None }
+        Self { why, shared: None, remedy_resumes: false }
     }
 }
 

@@ -36,12 +36,12 @@ pub fn left_today(project: &Project, config: &Config) -> Result<Result<f64, Bloc
     let (day, others) = (Moment::now().day(), readable(project)?);
     let elsewhere: f64 = others.iter().filter_map(|other| other.store.spent_on(&day).ok()).sum();
     let spent = project.store.spent_on(&day)? + elsewhere;
+    if spent < cap {
+        return Ok(Ok(cap - spent));
+    }
     let (shown, remedy) = (Dollars(Some(spent)), "raise `all_projects.day_usd` or wait for tomorrow");
-    let used_up = || Blockage {
-        why: format!("today's budget for all repositories is used up ({shown} of {}); {remedy}", Dollars(Some(cap))),
-        shared: Some(SharedCause::DayBudgetOfAllProjects),
-    };
-    Ok(Some(cap - spent).filter(|left| *left > 0.0).ok_or_else(used_up))
+    let why = format!("today's budget for all repositories is used up ({shown} of {}); {remedy}", Dollars(Some(cap)));
+    Ok(Err(Blockage::shared(why, SharedCause::DayBudgetOfAllProjects)))
 }
 
 /// One damaged store must not stop the work in all the others. `sw status --all-projects` reports it.

@@ -130,7 +130,7 @@ fn renew(tx: &Tx, task: TaskId, renewal: Renewal) -> Result<Option<Turn>> {
     })?;
     tx.close_questions(&agent.name, None)?;
     if let Some(turn) = &turn {
-        tx.replace_interrupt(turn.id, &Interrupt::Suspend { why: "a new round has begun".to_owned() })?;
+        tx.replace_interrupt(turn.id, &Interrupt::suspend("a new round has begun"))?;
     }
     Ok(turn)
 }

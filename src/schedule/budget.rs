@@ -28,16 +28,16 @@ pub fn remaining(payers: &[Payer], day: Day) -> Result<f64, Blockage> {
     if left <= 0.0 {
         let (spent, cap) = (money(day.spent_usd), Dollars(day.cap_usd));
         let why = format!("today's budget is used up ({spent} of {cap}); raise `budget.day_usd` or wait for tomorrow");
-        return Err(Blockage { why, shared: Some(SharedCause::DayBudget) });
+        return Err(Blockage::shared(why, SharedCause::DayBudget));
     }
     for Payer { task, spent, cap_usd, has_own_cap, cap_tokens } in payers {
         if spent.usd >= *cap_usd {
             let (spent, cap) = (money(spent.usd), money(*cap_usd));
-            let by_config = if *has_own_cap { "" } else { " or with `budget.task_usd`" };
+            let by_config = if *has_own_cap { "" } else { ", or raise `budget.task_usd` and run `sw resume`" };
             let why = format!(
                 "the budget of {task} is used up ({spent} of {cap}); raise it with `sw resume {task} --budget USD`{by_config}"
             );
-            return Err(why.into());
+            return Err(Blockage::with_resuming_remedy(why));
         }
         if spent.unpriced_tokens >= *cap_tokens {
             let tokens = spent.unpriced_tokens;

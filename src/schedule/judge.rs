@@ -72,8 +72,13 @@ pub(super) fn finished_turn(
             plan.actions.push(Action::Pause(pause));
         }
         Outcome::Failed { why } => agent.halt(TaskState::Failed, why),
-        Outcome::Blocked(Blockage { why, shared }) => {
-            let reason = format!("{why}; then `sw sling {}` goes on, or `sw resume` for all", agent.task);
+        Outcome::Blocked(Blockage { why, shared, remedy_resumes }) => {
+            let task = agent.task;
+            let reason = if remedy_resumes {
+                why
+            } else {
+                format!("{why}; then `sw sling {task}` goes on, or `sw resume` for all")
+            };
             agent.halt(TaskState::NeedsYou, reason);
             agent.progress.held_up_by = shared;
         }

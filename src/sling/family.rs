@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::task::require_no_cycle;
+use crate::model::agent::Agent;
 use crate::model::failure::failure;
 use crate::model::ids::TaskId;
 use crate::model::role::Access;
@@ -50,6 +51,18 @@ pub(super) fn require_placeable(store: &Store, task: TaskId, parent: Option<Task
         ));
     }
     require_no_cycle(store, parent, &store.task(task)?.after)
+}
+
+/// The refusal of a lead's claim, if some of its children were only added. It cannot wait for those: none would wake it.
+pub fn members_without_agent(store: &Store, agent: &Agent) -> Result<Option<anyhow::Error>> {
+    if agent.orders.access != Access::Lead {
+        return Ok(None);
+    }
+    let mut members = store.child_tasks(agent.task)?;
+    members.retain(|member| member.agent.is_none() && member.state.is_open());
+    let members: Vec<_> = members.iter().map(|member| member.id).collect();
+    let remedy = "start each with `sw sling TASK`, or have a person `sw drop` it (`sw mail ask --to human`)";
+    Ok((!members.is_empty()).then(|| failure(format!("these children have no agent yet: {}", list(&members)), remedy)))
 }
 
 /// Children that were stopped along with their parent sent it no report, so it is told when it is taken up again.

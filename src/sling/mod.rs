@@ -12,6 +12,7 @@ use std::fmt::Display;
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::family::members_without_agent;
 pub use self::name::require_free_name;
 use self::name::take_name;
 pub use self::orders::prepare;

@@ -70,11 +70,7 @@ fn take_the_wheel(project: &Project, task: TaskId) -> Result<()> {
         let is_on_its_way = tx.agent(task)?.progress.steered;
         tx.update(task, Agent::steer)?;
         let is_in_tmux = tx.open_turn(task)?.is_some_and(|turn| turn.tmux.is_some());
-        if is_in_tmux || is_on_its_way {
-            Ok(None)
-        } else {
-            tx.interrupt(task, Interrupt::Suspend { why: TAKEN.to_owned() })
-        }
+        if is_in_tmux || is_on_its_way { Ok(None) } else { tx.interrupt(task, Interrupt::suspend(TAKEN)) }
     })?;
     ending::await_ends(project, headless_turn.as_slice())?;
     // The turn may have finished the task before it could be interrupted.
@@ -175,7 +171,7 @@ pub fn detach(project: &Project, task: TaskId) -> Result<bool> {
             || Ok(live_turn(project, task)?.is_none_or(|now| now.id != turn.id || now.tmux.is_none()).then_some(()));
         let patience = if agent.progress.claim.is_some() { FINISHING_PATIENCE } else { ending::RUNNER_PATIENCE };
         if bell.until(Some(patience), has_left)?.is_none() {
-            ending::interrupt(project, &[task], &Interrupt::Suspend { why: "a person handed you back".to_owned() })?;
+            ending::interrupt(project, &[task], &Interrupt::suspend("a person handed you back"))?;
         }
     }
     // Last, since this command may have been typed in that session.
@@ -187,13 +183,11 @@ fn has_changed_since_check(project: &Project, agent: &Agent) -> Result<bool> {
     let Some(slot) = agent.slot else { return Ok(false) };
     let git = Git::at(&project.worktree_path(slot)?);
     let checked = agent.progress.work.as_ref().map(|work| &work.tip);
-    let has_moved = if checked.is_none() && agent.node.is_some() {
+    let has_moved = if let Some(member) = agent.node.as_ref().filter(|_| checked.is_none()) {
         // A node that does not land records no tip, and later nodes commit to its lane. So a person's commit is one
         // that came after the run's last turn.
         let mut last_turn = Moment(0);
-        for node in
-            agent.node.iter().map(|member| project.store.nodes(member.run)).collect::<Result<Vec<_>>>()?.concat()
-        {
+        for node in project.store.nodes(member.run)? {
             last_turn =
                 project.store.turns_of(node.task)?.iter().filter_map(|turn| turn.ended_at).fold(last_turn, Moment::max);
         }

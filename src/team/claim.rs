@@ -8,6 +8,7 @@ use crate::model::failure::failure;
 use crate::model::role::Access;
 use crate::model::text::{list, one_line};
 use crate::project::{Project, caller};
+use crate::sling;
 use crate::store::Tx;
 use crate::sys::environment;
 
@@ -42,6 +43,9 @@ fn own_task<T>(
 
 pub fn done(project: &Project, summary: &str, no_changes: bool) -> Result<()> {
     own_task(project, "done", summary, |tx, agent, summary| {
+        if let Some(refusal) = sling::members_without_agent(tx, agent)? {
+            return Err(refusal);
+        }
         let children = tx.children(agent.task)?;
         let unfinished: Vec<_> =
             children.iter().filter(|child| child.is_unfinished()).map(|child| &child.name).collect();

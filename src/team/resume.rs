@@ -21,8 +21,8 @@ pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) 
         return Ok(Vec::new());
     }
     let mut blocked = project.store.write(|tx| {
-        for task in named {
-            tx.update(*task, |agent| agent.orders.budget_usd = budget_usd.or(agent.orders.budget_usd))?;
+        for task in named.iter().filter(|_| budget_usd.is_some()) {
+            tx.update(*task, |agent| agent.orders.budget_usd = budget_usd)?;
         }
         tx.lift_open_ended_pauses()?;
         let mut blocked = Vec::new();

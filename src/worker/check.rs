@@ -8,9 +8,11 @@ use crate::guard::GateSandbox;
 use crate::merge::staged;
 use crate::model::agent::{Agent, Claim, Work};
 use crate::model::event::EventKind;
+use crate::model::failure::describe;
 use crate::model::ids::CommitId;
 use crate::model::text::list;
 use crate::model::turn::{Blockage, Outcome, SharedCause};
+use crate::sling;
 use crate::sys::environment;
 use crate::sys::git::{NO_HOOKS, SIGNING_PATIENCE};
 use crate::sys::process::Exit;
@@ -22,6 +24,10 @@ pub fn claim(context: &TurnContext) -> Result<Outcome> {
     let rejected = |feedback: String| Ok(Outcome::Rejected { feedback: environment::redact(&feedback).into_owned() });
     if !context.worktree.exists() {
         return Ok(Outcome::Died { why: "the worktree was deleted during the turn".to_owned() });
+    }
+    // `sw done` refuses this too, but a clean exit may be the claim.
+    if let Some(refusal) = sling::members_without_agent(&context.project.store, &agent)? {
+        return rejected(describe(&refusal));
     }
     if let Some(feedback) = return_to_branch(context, &agent)? {
         return rejected(feedback);
@@ -249,10 +255,8 @@ fn gate(context: &TurnContext, agent: &Agent, base: &CommitId) -> Result<Option<
                 ),
             }));
         }
-        return Ok(Some(Outcome::Blocked(Blockage {
-            why: format!("the base is already red, without this task's changes: {at_base}\nmend {target} or the gate"),
-            shared: Some(SharedCause::RedBase { target: target.clone() }),
-        })));
+        let why = format!("the base is already red, without this task's changes: {at_base}\nmend {target} or the gate");
+        return Ok(Some(Outcome::Blocked(Blockage::shared(why, SharedCause::RedBase { target: target.clone() }))));
     }
     Ok(Some(Outcome::Rejected { feedback: red.to_string() }))
 }

@@ -120,6 +120,7 @@ fn a_child_spends_its_leads_budget_which_can_be_raised_while_the_lead_waits() {
     world.sw(["sling", "lead the work", "--name", "boss", "--capability", "lead", "--budget", "0.8"]).ok();
     world.wait(3);
     world.expect("kid", "needs_you", "`sw resume t-1 --budget USD`");
+    assert!(!world.task("kid")["reason"].to_string().contains("sw sling"), "that command is all that it takes");
     assert_eq!(model.requests_of("kid").len(), 2);
 
     model.clear("kid");

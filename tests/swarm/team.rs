@@ -198,6 +198,45 @@ fn a_group_shows_its_progress_closes_by_itself_and_can_be_added_to() {
 }
 
 #[test]
+fn resuming_a_group_takes_up_its_blocked_members_and_no_others() {
+    let world = World::new();
+    world.config(r#"worktree: {setup: 'test -e "$WORLD/marks/mended"'}"#);
+    let group = world.sw(["task", "add", "the release"]).text();
+    world.sling("ada", "echo a > a.txt", &["--parent", &group]);
+    world.sling("bob", "echo b > b.txt", &[]);
+    world.wait(3);
+    world.mark("mended");
+    world.sw(["resume", &group]).ok().says("Resumed t-2.");
+    world.sw(["wait", &group]).ok();
+    world.expect("bob", "needs_you", "`sw sling t-3` goes on");
+}
+
+#[test]
+fn a_lead_is_not_done_while_a_member_of_its_group_has_never_started() {
+    let world = World::new();
+    world.config("gate_retries: 1").script("ada", "echo a > a.txt");
+    let group = world.sw(["task", "add", "the release"]).text();
+    for title in ["the notes", "the banner"] {
+        world.sw(["task", "add", title, "--parent", &group]).ok();
+    }
+    // Its clean exit is a claim too.
+    let lead = r#"case $TURN in
+        1) sw done --no-changes 2> "$WORLD/too-soon" || true ;;
+        2) sw sling t-2 --name ada ;;
+    esac"#;
+    world.script("lee", lead).sw(["sling", &group, "--name", "lee", "--capability", "lead"]).ok();
+    world.wait(1);
+    assert!(world.read("../too-soon").contains("have no agent yet: t-2, t-3"));
+    assert!(world.input("lee", 2).contains("have no agent yet: t-2, t-3"));
+    world.expect("lee", "failed", "have no agent yet: t-3;");
+
+    world.sw(["drop", "t-3"]).ok();
+    world.sw(["sling", "lee"]).ok();
+    world.wait(0);
+    assert_eq!(world.git(["show", "sw/lee:a.txt"]), "a");
+}
+
+#[test]
 fn a_lead_whose_last_children_can_never_start_needs_a_person() {
     let world = World::new();
     world.script("ada", "if [ $TURN = 1 ]; then sw fail stuck; else echo a > a.txt; fi");

@@ -282,7 +282,7 @@ impl Attendance<'_> {
             } else {
                 format!("{why}. {}", self.news.trim_end_matches('.'))
             };
-            tx.interrupt(turn.task, Interrupt::Suspend { why })?;
+            tx.interrupt(turn.task, Interrupt::suspend(why))?;
             Ok(Err(Outcome::Interrupted))
         })
     }

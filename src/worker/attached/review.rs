@@ -8,7 +8,7 @@ use super::waking::Attempt;
 use super::{Activity, Attendance, FIRST_PAUSE, LONGEST_PAUSE, words_on};
 use crate::model::agent::Agent;
 use crate::model::text::one_line;
-use crate::model::turn::Outcome;
+use crate::model::turn::{Blockage, Outcome};
 use crate::runtime::{Ending, Screen};
 use crate::worker::allowance;
 use crate::worker::record::Close;
@@ -92,7 +92,7 @@ impl Attendance<'_> {
             question_on(screen),
             agent.name
         );
-        Err(Outcome::Blocked(why.into()))
+        Err(Outcome::Blocked(Blockage::with_resuming_remedy(why)))
     }
 
     fn review_work(&mut self, agent: &Agent) -> Result<Option<Close>> {

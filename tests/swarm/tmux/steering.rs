@@ -43,6 +43,8 @@ fn a_worker_goes_from_headless_to_steered_to_landed_in_one_conversation() {
     let places =
         ["the headless part", "the typed part", "has handed you back"].map(|part| last.find(part).expect(part));
     assert!(places.is_sorted());
+    let log = desk.log();
+    assert!(!log.contains("took you") && !log.contains("handed you"), "these words are for the agent: {log}");
     let task = desk.task("ada");
     assert_eq!((&task["usage"]["output_tokens"], &task["worker"]["restarts"]), (&600.into(), &0.into()));
     // Three answers in tmux and two afterwards, all priced by Claude Code itself.
