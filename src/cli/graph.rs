@@ -17,7 +17,6 @@ use crate::model::config::Checkout;
 use crate::model::graph::{Graph, Node};
 use crate::model::run::RunId;
 use crate::model::text::count;
-use crate::model::usage::Dollars;
 use crate::run::{self, nodes, view};
 
 #[derive(Subcommand)]
@@ -114,11 +113,7 @@ fn show(global: &Global, source: &Path, mermaid: bool) -> Result<()> {
     for (entry, node) in data["nodes"].as_array_mut().into_iter().flatten().zip(&graph.nodes) {
         (entry["type"], entry["depends_on"]) = (json!(node.node_type()), json!(node.depends_on));
     }
-    let heading = if mermaid {
-        String::new()
-    } else {
-        format!("{id} ({}) is {}: {}\n", status.name, status.state, status.progress)
-    };
+    let heading = if mermaid { String::new() } else { format!("{status}\n") };
     global.say(&data, heading + drawing.trim_end())
 }
 
@@ -129,7 +124,7 @@ fn list(global: &Global) -> Result<()> {
     let brief = |run: &view::RunStatus| json!({ "run": run.run, "name": run.name, "state": run.state, "created_at": run.created_at, "progress": run.progress, "cost_usd": run.cost_usd });
     global.print(&json!({ "runs": runs.iter().map(brief).collect::<Vec<_>>(), "graphs": graphs }), |page| {
         let rows = runs.iter().map(|run| {
-            let cost = Dollars(Some(run.cost_usd));
+            let cost = run.known_cost().map(|cost| cost.to_string()).unwrap_or_default();
             vec![
                 run.run.into(),
                 (&run.name).into(),

@@ -9,6 +9,7 @@ mod coordinator;
 mod costs;
 mod demo;
 mod diff;
+mod follow;
 mod graph;
 mod help;
 mod hooks;

@@ -8,12 +8,13 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::Global;
+use super::follow::{Progress, conclude, follow};
 use super::input::{self, Engine};
-use super::run::{self, Progress};
+use super::run::begin_named;
 use crate::model::failure::failure;
 use crate::model::note::NoteId;
 use crate::panel::{pack, reply_of};
-use crate::run::start::{self, Options};
+use crate::run::start::Options;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -65,13 +66,11 @@ pub fn run(global: &Global, command: Command) -> Result<ExitCode> {
                 return Err(failure("the description is empty", "say what work the domain covers"));
             }
             let inputs = [("task".to_owned(), description.clone())].into();
-            let graph = crate::run::load_named("pack-draft", checkout)?.graph;
-            let started =
-                start::start(&mut project, graph, Options { inputs, route: engine.route(), ..Options::default() })?;
-            let id = run::set_going(&project, started)?.run;
-            let (ending, store) = (run::follow(&project, id, None, Progress::OnStderr)?, &project.store);
+            let options = Options { inputs, route: engine.route(), ..Options::default() };
+            let id = begin_named(&mut project, "pack-draft", options)?.run;
+            let (ending, store) = (follow(&project, id, None, Progress::OnStderr)?, &project.store);
             let Some(Ok(reply)) = store.nodes(id)?.last().map(|node| reply_of(store, node)).transpose()? else {
-                return run::conclude(global, &project, id, ending);
+                return conclude(global, &project, id, ending);
             };
             let path = pack::save_draft(checkout, &name, &description, &reply)?;
             wrote(&path, &format!("is the draft. Confirm its criteria there, and then `sw packs promote {name}`."))?;

@@ -8,9 +8,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
+use super::follow::{Progress, conclude, follow};
 use super::input::{self, Engine};
 use super::output::{self, Page};
-use super::run::{self, Progress};
+use super::run::{begin, set_going};
 use crate::graph::draw;
 use crate::model::failure::failure;
 use crate::model::text::count;
@@ -41,24 +42,19 @@ pub fn run(global: &Global, args: &Plan) -> Result<ExitCode> {
     if args.run || args.out.is_some() {
         caller::require_person(if args.run { "plan --run" } else { "plan --out" })?;
     }
-    if let Some(file) = args.out.as_ref().filter(|file| file.exists()) {
-        return Err(failure(format!("{} exists already", file.display()), "remove it, or choose another name"));
-    }
-    if let Some(folder) = args.out.as_deref().and_then(Path::parent).filter(|folder| *folder != Path::new("")) {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
+    args.out.as_deref().map(plan::make_room).transpose()?;
     let started = plan::start(&mut project, &input::text(args.goal.clone())?, args.engine.route())?;
-    let started = run::set_going(&project, started)?;
+    let started = set_going(&project, started)?;
     let (id, planner) = (started.run, started.task.context("the planner has no task")?);
     if caller::is_headless() {
         let line = format!("{planner} is planning. End your turn: its plan will wake you, with the path of the file.");
         return global.say(&started, line).map(|()| ExitCode::SUCCESS);
     }
-    let verdict = run::follow(&project, id, None, Progress::OnStderr)?;
+    let verdict = follow(&project, id, None, Progress::OnStderr)?;
     let store = &project.store;
     let Some(reply) = store.last_document(planner, true)?.filter(|_| verdict == Verdict::Succeeded) else {
         store.task(planner)?.reason.iter().for_each(|reason| output::note(reason));
-        return run::conclude(global, &project, id, verdict);
+        return conclude(global, &project, id, verdict);
     };
     let milestones = plan::milestones(&reply.text, &store.run(id)?.terms.checkout)?
         .map_err(|faults| failure(faults, "a role or a graph has changed meanwhile; plan again"))?;
@@ -78,9 +74,8 @@ fn describe(page: &mut Page, milestones: &[Milestone], files: &[PathBuf], estima
     let tokens = estimate.tokens.map_or("the planner gave no figure for tokens".to_owned(), |tokens| {
         format!("about {tokens} tokens by the planner's guess")
     });
-    let attempts = estimate.most_attempts;
-    page.heading("Estimate")
-        .indented(&format!("{}, at most {attempts} attempts in all; {tokens}", count(estimate.agents, "agent")));
+    let (agents, attempts) = (count(estimate.agents, "agent"), count(estimate.most_attempts, "attempt"));
+    page.heading("Estimate").indented(&format!("{agents}, at most {attempts} in all; {tokens}"));
     if !runs_now {
         page.heading("Nothing has run. Read it, then:");
         files.iter().for_each(|file| _ = page.indented(&command_for(file)));
@@ -97,13 +92,13 @@ fn run_each(global: &Global, project: &mut Project, files: &[PathBuf], args: &Pl
     let mut code = ExitCode::SUCCESS;
     for (at, file) in files.iter().enumerate() {
         let options = Options { verify: args.verify.clone(), route: args.engine.route(), ..Options::default() };
-        let id = run::begin(project, file, options)?.run;
-        let mut verdict = run::follow(project, id, None, Progress::of(global))?;
+        let id = begin(project, file, options)?.run;
+        let mut verdict = follow(project, id, None, Progress::of(global))?;
         let later = &files[at + 1..];
         if !later.is_empty() && project.store.nodes(id)?.iter().any(|node| node.is_ready_to_land()) {
             verdict = verdict.max(Verdict::NeedsYou);
         }
-        code = run::conclude(global, project, id, verdict)?;
+        code = conclude(global, project, id, verdict)?;
         if verdict != Verdict::Succeeded {
             later.iter().for_each(|file| output::note(&format!("still to run after that: {}", command_for(file))));
             break;

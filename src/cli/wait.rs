@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 
-use super::run::{Progress, conclude, follow};
+use super::follow::{Progress, after_failure, conclude, follow};
 use super::{Global, input, log, output, task};
 use crate::model::event::EventKind;
 use crate::model::task::TaskState;
@@ -74,7 +74,10 @@ pub fn run(global: &Global, args: &Wait) -> Result<ExitCode> {
         }
         Verdict::TimedOut => output::note("the time ran out; the work goes on"),
         Verdict::Failed => {
-            output::note("`sw task show TASK` says why, `sw sling TASK` tries again, and `sw drop TASK` gives it up")
+            let hint = "`sw task show TASK` says why, `sw sling TASK` tries again, and `sw drop TASK` gives it up";
+            let failed = waited.tasks.iter().find(|task| matches!(task.state, TaskState::Failed | TaskState::Stopped));
+            let run = failed.map(|task| store.run_of(task.id)).transpose()?.flatten();
+            output::note(&run.map_or(hint.to_owned(), after_failure))
         }
         Verdict::Succeeded | Verdict::NeedsYou => {}
     }

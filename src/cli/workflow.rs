@@ -1,22 +1,17 @@
-//! `sw sling` with a workflow: each task becomes a run of a graph, whose input `task` is its text.
+//! `sw sling` with a workflow.
 
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::{output, run};
-use crate::model::failure::failure;
 use crate::model::task::NewTask;
-use crate::model::text::titled;
-use crate::project::{Project, caller, config};
-use crate::run::start::{Options, Started};
+use crate::project::Project;
+use crate::run::start::Started;
+use crate::run::workflow::{self, Choice};
 use crate::sling::{Subject, Wishes};
 use crate::tracker::take::Offer;
 
-/// The name that turns the configured workflow off.
-const NONE: &str = "none";
-
-/// The workflow that was asked for, or else the configured one if the sling is a person's and one that it can take.
 pub fn choose(
     project: &Project,
     asked: Option<String>,
@@ -24,32 +19,15 @@ pub fn choose(
     wishes: &Wishes,
     offer: Option<&Offer>,
 ) -> Result<Option<String>> {
-    let obstacles = [
-        (subjects.iter().any(|subject| matches!(subject, Subject::Existing(..))), "a task that exists"),
-        (offer.is_some_and(|offer| !offer.after.is_empty()), "an issue that is blocked"),
-        (wishes.capability.is_some(), "--capability"),
-        (wishes.name.is_some(), "--name"),
-        (wishes.complexity.is_some(), "--complexity"),
-        (!wishes.files.patterns().is_empty(), "--files"),
-        (!wishes.after.is_empty() || !wishes.awaits.is_empty(), "--after"),
-        (wishes.parent.is_some(), "--parent"),
-        (wishes.tmux, "--tmux"),
-    ];
-    let obstacle = obstacles.into_iter().find_map(|(applies, what)| applies.then_some(what));
-    let name = match &asked {
-        None if caller::name()?.is_human() => config::load(&project.checkout()?)?.workflow,
-        asked => asked.clone(),
-    };
-    match (name.filter(|name| name != NONE), obstacle) {
-        (Some(_), Some(what)) if asked.is_some() => {
-            Err(failure(format!("a workflow cannot take {what}"), "leave out one of the two"))
+    let is_blocked = offer.is_some_and(|offer| !offer.after.is_empty());
+    Ok(match workflow::choose(project, asked, subjects, wishes, is_blocked)? {
+        Choice::Workflow(name) => Some(name),
+        Choice::SingleTask => None,
+        Choice::SetAside { name, obstacle } => {
+            output::note(&format!("the workflow `{name}` is not used with {obstacle}"));
+            None
         }
-        (Some(name), Some(what)) => {
-            output::note(&format!("the workflow `{name}` is not used with {what}"));
-            Ok(None)
-        }
-        (name, _) => Ok(name),
-    }
+    })
 }
 
 pub fn begin(
@@ -59,17 +37,7 @@ pub fn begin(
     wishes: &Wishes,
     offer: Option<&Offer>,
 ) -> Result<Started> {
-    let text = titled(&task.title, "\n\n", &task.body);
-    let options = Options {
-        inputs: [("task".to_owned(), text.trim_end().to_owned())].into(),
-        route: wishes.route.clone(),
-        into: wishes.into.clone(),
-        lands_unasked: wishes.land,
-        via: wishes.via,
-        budget_usd: wishes.budget_usd,
-        issue: offer.map(|offer| offer.id.clone()),
-        ..Options::default()
-    };
+    let options = workflow::options(task, wishes, offer.map(|offer| offer.id.clone()));
     let begin = |project: &mut Project| run::begin(project, Path::new(name), options);
     if let Some(offer) = offer { offer.claim_for(project, begin) } else { begin(project) }
 }

@@ -3,6 +3,7 @@
 use super::edges::Edges;
 use super::words::{listed, printable};
 use crate::model::graph::{Graph, Lane, Node, Place, Step, Via};
+use crate::model::usage::Dollars;
 
 /// With more lines than this side by side, a list of parents is easier to read.
 const MAX_RAILS: usize = 16;
@@ -22,7 +23,7 @@ pub struct Annotation {
 impl Annotation {
     fn words(self) -> String {
         let round = (self.round > 1).then(|| format!("round {}", self.round));
-        let cost = self.cost_usd.map(|cost| format!("${cost:.2}"));
+        let cost = self.cost_usd.map(|cost| Dollars(Some(cost)).to_string());
         [Some(self.state), round, cost, self.evidence].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }

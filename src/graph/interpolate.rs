@@ -81,14 +81,15 @@ pub fn shell(
     Ok(ShellCommand { text, env })
 }
 
+pub fn used_inputs(graph: &Graph) -> BTreeSet<&String> {
+    let used = with_items(&graph.nodes).flat_map(|node| node.templates()).flat_map(|(_, t)| t.placeholders());
+    used.filter_map(|placeholder| if let Placeholder::Input(name) = placeholder { Some(name) } else { None }).collect()
+}
+
 /// The inputs that the graph uses and that have neither a value in `bound` nor a default, sorted.
 pub fn missing_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Vec<String> {
-    let used = with_items(&graph.nodes).flat_map(|node| node.templates()).flat_map(|(_, t)| t.placeholders());
-    let missing = used.filter_map(|placeholder| match placeholder {
-        Placeholder::Input(name) if !bound.contains_key(name) && !graph.defaults.contains_key(name) => Some(name),
-        _ => None,
-    });
-    missing.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+    let is_missing = |name: &&String| !bound.contains_key(*name) && !graph.defaults.contains_key(*name);
+    used_inputs(graph).into_iter().filter(is_missing).cloned().collect()
 }
 
 /// Refuses a placeholder that stands where the shell would not keep its value as data.

@@ -246,6 +246,14 @@ impl Agent {
         self.node.as_ref()?.lane.as_ref()
     }
 
+    /// What a person types to try it again after it has failed.
+    pub fn retry_command(&self) -> String {
+        match &self.node {
+            Some(member) => format!("sw rewind {}", member.reference()),
+            None => format!("sw sling {}", self.task),
+        }
+    }
+
     /// A node that only waits for its turn. The scheduler sees few of these, however many there are.
     pub fn is_dormant(&self) -> bool {
         let waits_for_more = self.progress.not_before.is_some() || self.progress.awaits_stack;

@@ -8,11 +8,12 @@ use super::{Lens, NodeCall, data_in, reply_of};
 use crate::model::run::RunId;
 use crate::store::Store;
 
-/// From the worst.
+/// From the worst. The default is the mildest that keeps a review from passing.
 #[derive(
     Clone,
     Copy,
     Debug,
+    Default,
     PartialEq,
     Eq,
     PartialOrd,
@@ -27,6 +28,7 @@ use crate::store::Store;
 #[strum(serialize_all = "snake_case")]
 pub enum Severity {
     Blocker,
+    #[default]
     Major,
     Minor,
 }

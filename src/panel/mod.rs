@@ -3,6 +3,7 @@
 pub mod findings;
 pub mod pack;
 pub mod report;
+pub mod review;
 pub mod subject;
 
 use std::path::PathBuf;
@@ -15,7 +16,6 @@ use serde_json::json;
 use self::subject::Subject;
 use crate::model::agent::Agent;
 use crate::model::failure::failure;
-use crate::model::graph::{Graph, Lane, Node, NodeId, Place};
 use crate::model::run::Run;
 use crate::model::task::TaskState;
 use crate::model::template::render;
@@ -124,31 +124,4 @@ pub fn brief(call: &NodeCall, lens: Option<Lens>) -> Result<String> {
         "question": call.input("question"),
     });
     render(include_str!("../../templates/lens-brief.md"), &values)
-}
-
-/// Leaves the chosen lenses, or all if none is. A single lens needs no chair.
-pub fn keep_lenses(graph: &mut Graph, chosen: &[Lens]) {
-    if chosen.is_empty() {
-        return;
-    }
-    let is_alone = chosen.iter().all(|lens| *lens == chosen[0]);
-    let is_unwanted = |node: &&Node| {
-        let is_chair = node.agent().is_some_and(|agent| agent.capability.as_deref() == Some(CHAIR));
-        let lens = node.id.as_str().split('/').find_map(|segment| segment.parse::<Lens>().ok());
-        (is_chair && is_alone) || lens.is_some_and(|lens| !chosen.contains(&lens))
-    };
-    while let Some(Node { id, depends_on, .. }) = graph.nodes.iter().find(is_unwanted).cloned() {
-        graph.nodes.retain(|node| node.id != id);
-        for node in graph.nodes.iter_mut().filter(|node| node.depends_on.contains(&id)) {
-            let inherited: Vec<NodeId> =
-                depends_on.iter().filter(|id| !node.depends_on.contains(id)).cloned().collect();
-            node.depends_on.retain(|parent| *parent != id);
-            node.depends_on.extend(inherited);
-        }
-    }
-}
-
-/// Has every node work in one worktree, for a subject that is not what the user has checked out.
-pub fn share_a_lane(graph: &mut Graph) {
-    graph.nodes.iter_mut().for_each(|node| node.place = Place::Lane(Lane::Named("subject".to_owned())));
 }

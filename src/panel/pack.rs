@@ -11,8 +11,7 @@ use super::Lens;
 use crate::model::config::Checkout;
 use crate::model::failure::{failure, unknown};
 use crate::model::note::{NoteId, NoteState, Owner, gist};
-use crate::model::text::with_line_feeds;
-use crate::model::text::{count, is_kebab_case, list, one_line};
+use crate::model::text::{count, is_kebab_case, list, one_line, with_line_feeds};
 use crate::notes;
 use crate::project::{Project, caller, pack_folder};
 use crate::sys::files;
@@ -46,24 +45,28 @@ fn drafts(checkout: &Checkout) -> Result<PathBuf> {
     Ok(pack_folder(checkout, Owner::Project)?.join("drafts"))
 }
 
-/// The project's hide the user's, which hide the built-in ones. A draft hides nothing.
-pub fn all(checkout: &Checkout) -> Result<BTreeMap<String, Pack>> {
-    let mut packs = BTreeMap::new();
-    let folders = [pack_folder(checkout, Owner::Project)?, pack_folder(checkout, Owner::User)?, drafts(checkout)?];
-    let mut add = |pack: Pack| _ = packs.entry(pack.name.clone()).or_insert(pack);
-    for (folder, is_draft) in folders.iter().zip([false, false, true]) {
-        for (name, text) in BUILT_IN.iter().filter(|_| is_draft) {
-            add(Pack { name: (*name).to_owned(), path: None, is_draft: false, text: (*text).to_owned() });
-        }
-        for entry in folder.read_dir().into_iter().flatten() {
-            let path = entry?.path();
-            if let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")) {
-                let text = with_line_feeds(&files::read_text(&path)?);
-                add(Pack { name: name.to_owned(), is_draft, text, path: Some(path.clone()) });
-            }
+fn packs_in(folder: &Path, is_draft: bool) -> Result<Vec<Pack>> {
+    let mut packs = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten() {
+        let path = entry?.path();
+        if let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")) {
+            let text = with_line_feeds(&files::read_text(&path)?);
+            packs.push(Pack { name: name.to_owned(), is_draft, text, path: Some(path.clone()) });
         }
     }
     Ok(packs)
+}
+
+/// The project's hide the user's, which hide the built-in ones. A draft hides nothing.
+pub fn all(checkout: &Checkout) -> Result<BTreeMap<String, Pack>> {
+    let built_in =
+        |&(name, text): &(&str, &str)| Pack { name: name.into(), path: None, is_draft: false, text: text.into() };
+    let mut packs = packs_in(&drafts(checkout)?, true)?;
+    packs.extend(BUILT_IN.iter().map(built_in));
+    for owner in [Owner::User, Owner::Project] {
+        packs.extend(packs_in(&pack_folder(checkout, owner)?, false)?);
+    }
+    Ok(packs.into_iter().map(|pack| (pack.name.clone(), pack)).collect())
 }
 
 pub fn find(checkout: &Checkout, name: &str) -> Result<Pack> {

@@ -1,14 +1,19 @@
 //! A panel's result. Code decides the verdict, so that no model's words can turn a missing lens into a pass.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::findings::{Collected, Finding, LensResult, Severity, Synthesis};
-use super::{CHAIR, data_in, reply_of};
+use super::{CHAIR, NodeCall, data_in, reply_of};
 use crate::model::failure::unknown;
 use crate::model::run::{Run, RunId};
 use crate::model::template::render;
+use crate::project::Project;
+use crate::run::values;
 use crate::store::Store;
+use crate::sys::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "kebab-case")]
@@ -35,8 +40,26 @@ pub struct Report {
 
 /// The mildest severity that blocks.
 pub(super) fn threshold(run: &Run) -> Result<Severity> {
-    let Some(given) = run.terms.inputs.get("fail_on") else { return Ok(Severity::Major) };
+    let Some(given) = run.terms.inputs.get("fail_on") else { return Ok(Severity::default()) };
     given.parse().map_err(|_| unknown("severity", given, <Severity as strum::VariantNames>::VARIANTS.iter().copied()))
+}
+
+fn kept_at(project: &Project, run: RunId) -> Result<PathBuf> {
+    Ok(values::folder(project.state_dir(), run)?.join("review.md"))
+}
+
+/// The report of the round that has ended last. A builder reads it while its run goes on.
+pub fn last_kept(project: &Project, run: RunId) -> Result<String> {
+    files::read_text(&kept_at(project, run)?)
+}
+
+/// Keeps the report of the caller's run and returns it, or fails if its verdict is `fail_if`.
+pub fn keep(call: &NodeCall, fail_if: Option<Verdict>) -> Result<String> {
+    let report = Report::of(&call.project.store, &call.run)?.context("no findings have been collected")?;
+    let text = report.markdown()?;
+    files::write_atomically(&kept_at(call.project, call.run.id)?, &text)?;
+    ensure!(Some(report.verdict) != fail_if, "the review did not pass:\n{}", report.feedback());
+    Ok(text)
 }
 
 impl Report {
@@ -68,14 +91,15 @@ impl Report {
         render(include_str!("../../templates/review.md"), self)
     }
 
-    /// What a builder is told. A new round sees only the end of a failure, so the worst comes last.
-    pub fn feedback(&self) -> String {
+    /// Why it is no pass. A builder's new round sees only the end of a failure, so the worst comes last.
+    fn feedback(&self) -> String {
         let line = |Finding { id, severity, file, line, problem, fix }: &Finding| {
             format!("- {severity}, {file}:{line} ({id}): {problem} Fix: {fix}\n")
         };
         let missing = self.lenses.iter().filter(|it| it.findings().is_none()).map(|it| it.lens.to_string());
         let missing = missing.chain(self.chair_missing.iter().map(|_| CHAIR.to_owned()));
-        let lines = self.findings.iter().rev().map(line).chain(missing.map(|who| format!("Missing: {who}\n")));
+        let findings = self.findings.iter().filter(|_| self.verdict == Verdict::ChangesNeeded);
+        let lines = findings.rev().map(line).chain(missing.map(|who| format!("Missing: {who}\n")));
         format!(
             "{}The verdict is {}. `sw review {}` prints the whole report.",
             String::from_iter(lines),

@@ -10,11 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::NodeCall;
 use crate::model::agent::Agent;
-use crate::model::config::Config;
 use crate::model::failure::failure;
 use crate::model::ids::CommitId;
 use crate::model::text::count;
-use crate::project::{Project, target};
+use crate::project::{Project, config, target};
 use crate::report::diff;
 use crate::run::values;
 use crate::sys::files;
@@ -54,7 +53,7 @@ impl Target {
     }
 
     /// A task, a branch or a range of commits, or else a path, taken from `dir`.
-    pub fn find(project: &Project, config: &Config, name: &str, dir: &Path) -> Result<Self> {
+    pub fn find(project: &Project, name: &str, dir: &Path) -> Result<Self> {
         if let Ok(author) = project.store.find_agent(name) {
             let (base, tip) = diff::range(project, &author)?;
             let purpose = format!("{}\n\n{}", author.title, project.store.task_body(author.task)?);
@@ -70,7 +69,10 @@ impl Target {
         {
             let onto = match from {
                 Some(from) => git.resolve(from)?.with_context(|| format!("there is no commit `{from}`"))?,
-                None => git.tip(&target::default_target(project, config, &project.checkout()?)?)?,
+                None => {
+                    let checkout = project.checkout()?;
+                    git.tip(&target::default_target(project, &config::load(&checkout)?, &checkout)?)?
+                }
             };
             let base =
                 git.merge_base(&onto, &tip)?.with_context(|| format!("{name} shares no history with its base"))?;

@@ -7,6 +7,7 @@ pub mod rounds;
 pub mod start;
 pub mod values;
 pub mod view;
+pub mod workflow;
 
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use regex::Regex;
 use serde::Serialize;
 use serde_json::json;
@@ -38,7 +38,7 @@ pub struct Estimate {
     pub tokens: Option<u64>,
     pub agents: usize,
     /// With every retry and every repeat used.
-    pub most_attempts: u64,
+    pub most_attempts: usize,
 }
 
 /// Starts the planner. An agent that may sling a scout may call this too, and is woken with the result.
@@ -121,7 +121,7 @@ pub fn milestones(reply: &str, checkout: &Checkout) -> Result<Result<Vec<Milesto
 }
 
 /// `path` itself for a plan of one graph, and otherwise with each milestone's number before the extension.
-pub fn paths(path: &Path, count: usize) -> Vec<PathBuf> {
+fn paths(path: &Path, count: usize) -> Vec<PathBuf> {
     let numbered = |number: usize| {
         let mut name = path.file_stem().unwrap_or_default().to_owned();
         name.push(format!("-{number}."));
@@ -129,6 +129,16 @@ pub fn paths(path: &Path, count: usize) -> Vec<PathBuf> {
         path.with_file_name(name)
     };
     if count == 1 { vec![path.to_owned()] } else { (1..=count).map(numbered).collect() }
+}
+
+/// Refuses a name under which a plan of any size would replace a file, and makes its folder.
+pub fn make_room(path: &Path) -> Result<()> {
+    if let Some(file) = [1, MAX_MILESTONES].into_iter().flat_map(|count| paths(path, count)).find(|file| file.exists())
+    {
+        return Err(failure(format!("{} exists already", file.display()), "remove it, or choose another name"));
+    }
+    let Some(folder) = path.parent() else { return Ok(()) };
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 
 /// Where the plan of a run is kept.
@@ -158,7 +168,7 @@ pub fn estimate(reply: &str, milestones: &[Milestone]) -> Estimate {
     let attempts = |graph: &Graph, node: &Node| {
         let feedback =
             graph.nodes.iter().filter_map(|node| node.feedback.as_ref()).find(|it| it.body.contains(&node.id));
-        u64::from(1 + node.retry.max) * u64::from(1 + feedback.map_or(0, |feedback| feedback.max))
+        ((1 + node.retry.max) * (1 + feedback.map_or(0, |feedback| feedback.max))) as usize
     };
     let agents = milestones.iter().flat_map(|Milestone { graph, .. }| {
         graph.nodes.iter().filter(|node| node.agent().is_some()).map(move |node| attempts(graph, node))

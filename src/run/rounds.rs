@@ -135,6 +135,24 @@ fn renew(tx: &Tx, task: TaskId, renewal: Renewal) -> Result<Option<Turn>> {
     Ok(turn)
 }
 
+/// The nodes that a rewind of the whole run starts again.
+pub fn failed_or_stopped(store: &Store, run: RunId) -> Result<Vec<Agent>> {
+    let mut found = Vec::new();
+    for node in store.nodes(run)? {
+        let is_due = match node.state {
+            TaskState::Failed | TaskState::Stopped => true,
+            // An optional loop is meant to end when its rounds are used up, and a landing cannot be taken back.
+            state if state.to_show(node.reason.as_deref()) == TaskState::Failed => {
+                member_of(&node)?.repeat.is_none()
+                    && followers(store, &node, false)?.iter().all(|later| later.state != TaskState::Landed)
+            }
+            _ => false,
+        };
+        found.extend(is_due.then_some(node));
+    }
+    Ok(found)
+}
+
 /// Starts the nodes again in fresh sessions, with what follows them.
 pub fn rewind(tx: &Tx, nodes: &[Agent], note: Option<&str>) -> Result<Vec<Turn>> {
     let mut turns = Vec::new();

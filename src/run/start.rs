@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::nodes::{self, NodeSource};
 use super::orders::NodeOrders;
 use crate::github::terms;
-use crate::graph::interpolate::missing_inputs;
+use crate::graph::interpolate::{missing_inputs, used_inputs};
 use crate::model::agent::Agent;
 use crate::model::config::{Checkout, Config, Route};
 use crate::model::failure::failure;
@@ -98,7 +98,7 @@ pub(super) fn store(
         target::require_branch(project, &target)?;
     }
     let adopted = with_items(&graph.nodes).filter_map(|node| node.landing()?.adopt);
-    crate::github::terms::require_adoptable(project, &config, &target, adopted)?;
+    terms::require_adoptable(project, &config, &target, adopted)?;
     let head = if options.head.is_some() { options.head } else { Git::at(project.here()).resolve("HEAD")? };
     if head.is_none() && with_items(&graph.nodes).any(|node| matches!(node.place, Place::Lane(_))) {
         target::require_a_commit(project)?;
@@ -164,7 +164,7 @@ fn require_inputs(graph: &Graph, bound: &BTreeMap<String, String>) -> Result<()>
 }
 
 fn advice(graph: &Graph, inputs: &BTreeMap<String, String>, config: &Config, lands: bool) -> Vec<String> {
-    let used = missing_inputs(&Graph { defaults: BTreeMap::new(), ..graph.clone() }, &BTreeMap::new());
+    let used = used_inputs(graph);
     let unused = inputs.keys().filter(|name| !used.contains(name) && !graph.inputs.contains(name));
     let mut notes: Vec<String> = unused.map(|name| format!("the graph has no input `{name}`")).collect();
     if graph.nodes.is_empty() {

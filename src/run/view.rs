@@ -1,15 +1,20 @@
 //! How a run stands.
 
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::rounds::member_of;
 use crate::model::agent::Agent;
 use crate::model::graph::NodeId;
-use crate::model::ids::{AgentName, TaskId};
+use crate::model::ids::{AgentName, Branch, TaskId};
 use crate::model::run::{Kind, Run, RunId};
 use crate::model::task::{Tally, TaskState};
 use crate::model::time::Moment;
+use crate::model::usage::Dollars;
+use crate::project::Project;
 use crate::store::Store;
 
 #[derive(Debug, Serialize)]
@@ -21,6 +26,21 @@ pub struct RunStatus {
     pub progress: Tally,
     pub cost_usd: f64,
     pub nodes: Vec<NodeStatus>,
+}
+
+impl RunStatus {
+    /// None while no turn has had a known price, which does not make the run free.
+    pub fn known_cost(&self) -> Option<Dollars> {
+        (self.cost_usd > 0.0).then_some(Dollars(Some(self.cost_usd)))
+    }
+}
+
+impl fmt::Display for RunStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { run, name, state, progress, .. } = self;
+        write!(f, "{run} ({name}) is {state}: {progress}")?;
+        self.known_cost().map_or(Ok(()), |cost| write!(f, ", {cost}"))
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -72,6 +92,25 @@ pub fn status(store: &Store, run: &Run) -> Result<RunStatus> {
             nodes,
         })
     })
+}
+
+/// The first writer and the branch of each lane that has commits of its own and no landing.
+pub fn lanes_left(project: &Project, run: RunId) -> Result<Vec<(NodeId, Branch)>> {
+    let nodes = project.store.nodes(run)?;
+    let lands = |node: &&Agent| node.node.as_ref().is_some_and(|member| member.landing.is_some());
+    let mut seen: HashSet<Branch> = nodes.iter().filter(lands).map(Agent::branch).collect();
+    let writers = nodes.iter().filter(|node| node.lane().is_some() && node.orders.access.lands());
+    let writers: Vec<&Agent> = writers.filter(|writer| seen.insert(writer.branch())).collect();
+    if writers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let listed = project.git().cmd(["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/sw/"]).text()?;
+    let tips: HashMap<&str, &str> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
+    let has_commits = |writer: &&Agent| {
+        let ends = tips.get(writer.branch().full_ref().as_str()).zip(writer.progress.base.as_ref());
+        ends.is_some_and(|(tip, base)| *tip != base.as_str())
+    };
+    writers.into_iter().filter(has_commits).map(|writer| Ok((member_of(writer)?.id.clone(), writer.branch()))).collect()
 }
 
 /// The state of the node that says most about the whole.

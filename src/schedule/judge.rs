@@ -116,7 +116,7 @@ fn restart(agent: &mut Agent, why: &str, at_last: TaskState, limit: u32, now: Mo
     agent.resume(why);
     if so_far >= limit {
         let tried = count(so_far as usize, "restart");
-        return agent.halt(at_last, format!("{why} (after {tried}); `sw sling {}` tries again", agent.task));
+        return agent.halt(at_last, format!("{why} (after {tried}); `{}` tries again", agent.retry_command()));
     }
     agent.progress.restarts += 1;
     agent.progress.not_before = Some(now + FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(so_far)).min(LONGEST_PAUSE));

@@ -31,7 +31,8 @@ pub fn end(
 
 /// Stops what still works for a task that has failed.
 pub fn stop_below(tx: &Tx, failed: TaskId) -> Result<Vec<Turn>> {
-    let why = format!("{} has failed; `sw sling {failed}` takes that up again", tx.agent(failed)?.name);
+    let agent = tx.agent(failed)?;
+    let why = format!("{} has failed; `{}` takes that up again", agent.name, agent.retry_command());
     let is_affected = |agent: &Agent| agent.task != failed && agent.state.is_open();
     Ok(end(tx, &[failed], &Interrupt::Stop { why }, is_affected)?.1)
 }

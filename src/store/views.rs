@@ -9,8 +9,9 @@ use crate::model::ids::{EventId, TaskId};
 use crate::model::task::TaskState;
 use crate::model::time::Moment;
 
-/// A node that another follows, and that is done with nothing to report. The run's last node speaks for it.
-const IS_PASSED_STEP: &str = "(state = 'done' AND reason IS NULL AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id))";
+/// A node that another follows, and that is done with nothing to report or to land. The run's last node speaks for it.
+const IS_PASSED_STEP: &str = "(state = 'done' AND reason IS NULL
+    AND EXISTS (SELECT 1 FROM edges JOIN nodes USING (task) WHERE after = tasks.id) AND progress ->> '$.work.tip' IS NULL)";
 
 const IS_READY_TO_LAND: &str = "(state = 'done' AND progress ->> '$.work.tip' IS NOT NULL)";
 

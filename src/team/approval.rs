@@ -6,21 +6,21 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::control::{self, ending};
-use crate::merge::requests::{self, Selection};
+use crate::merge::requests::{self, Selection, Wanted};
 use crate::merge::submit;
 use crate::model::agent::{Agent, Cause};
 use crate::model::event::EventKind;
 use crate::model::failure::failure;
-use crate::model::ids::{LandingId, TaskId};
+use crate::model::ids::{CommitId, LandingId, TaskId};
 use crate::model::run::{Kind, Member};
 use crate::model::task::TaskState;
 use crate::model::text::{list, one_line};
 use crate::model::usage::Dollars;
 use crate::project::{Project, caller};
 use crate::run::rounds;
-use crate::step;
 use crate::store::Tx;
 use crate::sys::environment;
+use crate::{forge, step};
 
 const NOTE_LIMIT: usize = 1 << 16;
 
@@ -53,6 +53,10 @@ fn is_asking(agent: &Agent) -> bool {
     agent.kind() == Some(Kind::Gate) && agent.state == TaskState::NeedsYou
 }
 
+fn waits_to_land(agent: &Agent) -> bool {
+    agent.progress.work.is_some() && matches!(agent.state, TaskState::Done | TaskState::NeedsYou)
+}
+
 fn has_nothing_to(verb: &str, agent: &Agent) -> anyhow::Error {
     failure(format!("{} is {}, and has nothing to {verb}", name_of(agent), agent.state), "`sw` shows what needs you")
 }
@@ -66,12 +70,8 @@ pub fn approve(project: &Project, reference: &str, note: Option<&str>) -> Result
     let decided = if agent.awaits_approval() {
         let message = project.store.write(|tx| pass(tx, task, note.as_deref()))?;
         Decided { task, message, landing: None }
-    } else if agent.progress.work.is_some() && matches!(agent.state, TaskState::Done | TaskState::NeedsYou) {
-        let wanted =
-            requests::to_merge(project, &Selection::Tasks(vec![task.to_string()]), &requests::Options::default())?;
-        let (by_pull, wanted) = crate::forge::requests::set_apart(&project.store, &wanted)?;
-        crate::forge::requests::approve(&project.store, &by_pull)?;
-        let landing = submit::enqueue(project, &wanted)?.pop();
+    } else if waits_to_land(&agent) {
+        let landing = let_land(project, task, None)?;
         let news = if landing.is_some() { "is in the merge queue" } else { "merges once its checks and reviews allow" };
         project.store.write_quietly(|tx| log(tx, task, "approved", note.as_deref()))?;
         Decided { task, message: format!("{name} {news}."), landing }
@@ -79,6 +79,22 @@ pub fn approve(project: &Project, reference: &str, note: Option<&str>) -> Result
         return Err(has_nothing_to("approve", &agent));
     };
     control::ensure_running(project).map(|()| decided)
+}
+
+/// Puts the task's work in the merge queue and returns its entry, or else approves its pull request.
+/// With `seen`, only that commit may land. The caller starts the coordinator.
+pub fn let_land(project: &Project, task: TaskId, seen: Option<&CommitId>) -> Result<Option<LandingId>> {
+    caller::require_person("merge")?;
+    let wanted = requests::to_merge(project, &Selection::Tasks(vec![task.to_string()]), &requests::Options::default())?;
+    if matches!((wanted.as_slice(), seen), ([Wanted::New(request)], Some(seen)) if request.tip != *seen) {
+        return Err(failure(format!("{task} has changed since you were shown it"), "read its diff again"));
+    }
+    let (by_pull, by_queue) = forge::requests::set_apart(&project.store, &wanted)?;
+    if by_pull.is_empty() {
+        Ok(submit::enqueue(project, &by_queue)?.pop())
+    } else {
+        forge::requests::approve(&project.store, &by_pull).map(|()| None)
+    }
 }
 
 fn pass(tx: &Tx, task: TaskId, note: Option<&str>) -> Result<String> {
@@ -115,9 +131,7 @@ pub fn reject(project: &Project, reference: &str, note: Option<&str>) -> Result<
                 format!("`sw drop {task}` gives a task up"),
             ));
         };
-        let waits_to_land =
-            agent.progress.work.is_some() && matches!(agent.state, TaskState::Done | TaskState::NeedsYou);
-        if !is_asking(&agent) && !waits_to_land {
+        if !is_asking(&agent) && !waits_to_land(&agent) {
             return Err(has_nothing_to("reject", &agent));
         }
         log(tx, task, "rejected", note.as_deref())?;
@@ -142,8 +156,7 @@ pub fn rewind(project: &Project, reference: &str, note: Option<&str>) -> Result<
     let (tasks, turns) = project.store.write(|tx| {
         let nodes = match tx.find_run(reference)? {
             Some(run) => {
-                let mut nodes = tx.nodes(run)?;
-                nodes.retain(|node| matches!(node.state, TaskState::Failed | TaskState::Stopped));
+                let nodes = rounds::failed_or_stopped(tx, run)?;
                 let hint = format!("`sw rewind {run}:ID` starts any one node again");
                 if nodes.is_empty() {
                     return Err(failure(format!("no node of {run} has failed or stopped"), hint));

@@ -5,10 +5,9 @@ use anyhow::{Result, ensure};
 use crate::control;
 use crate::mail;
 use crate::mail::send::{self, Sent};
-use crate::merge::requests::{self, Options, Selection, Wanted};
+use crate::merge::requests::{self, Options, Wanted};
 use crate::merge::submit::enqueue;
 use crate::model::action::{Action, Ask, Offer};
-use crate::model::failure::failure;
 use crate::model::ids::{AgentName, CommitId, MessageId, TaskId, TmuxSession};
 use crate::model::landing::{Landing, LandingState};
 use crate::model::message::{Letter, MessageType};
@@ -80,17 +79,9 @@ fn start(project: &mut Project, subject: Subject) -> Result<String> {
 
 /// Only the commit that the person has read may land.
 fn land(project: &Project, task: TaskId, seen: &CommitId) -> Result<String> {
-    let wanted = requests::to_merge(project, &Selection::Tasks(vec![task.to_string()]), &Options::default())?;
-    if wanted.iter().any(|wanted| matches!(wanted, Wanted::New(request) if request.tip != *seen)) {
-        return Err(failure(format!("{task} has changed since you were shown it"), "read its diff again"));
-    }
-    let (by_pull, _) = crate::forge::requests::set_apart(&project.store, &wanted)?;
-    if !by_pull.is_empty() {
-        crate::forge::requests::approve(&project.store, &by_pull)?;
-        return control::ensure_running(project).map(|()| format!("{task} merges once its checks and reviews allow."));
-    }
-    let id = enqueue(project, &wanted)?[0];
+    let entry = approval::let_land(project, task, Some(seen))?;
     control::ensure_running(project)?;
+    let Some(id) = entry else { return Ok(format!("{task} merges once its checks and reviews allow.")) };
     let Landing { state, reason, request, .. } = project.store.landing(id)?;
     ensure!(state.is_moving() || state == LandingState::Landed, "{task} is {state}: {}", reason.unwrap_or_default());
     Ok(format!("“{}” is on its way to {}.", one_line(&request.title, 60), request.target))

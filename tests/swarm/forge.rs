@@ -314,6 +314,7 @@ fn the_reviewed_workflows_end_in_a_pull_request_that_a_person_merges() {
         world.sw(["approve", &format!("r-{number}:change/approve")]).ok();
         world.wait(0);
         world.expect(&format!("r-{number}:change/build"), "done", reason);
+        world.sw(["wait", &format!("r-{number}")]).ok().says(reason);
         assert!(github.pull(number)["body"].as_str().unwrap().starts_with("Adds a file."));
     }
     github.order("review", json!({"number": 2, "by": "reader", "body": "", "state": "APPROVED"}));

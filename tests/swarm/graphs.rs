@@ -58,7 +58,7 @@ nodes:
     assert!(world.read("sub/where").ends_with("/sub\n"));
     assert_eq!(world.git(["branch", "--format=%(refname:short)"]), "trunk");
     world.sw(["graph", "show", "r-1"]).ok().says("[done, it exited with status 0]");
-    world.sw(["graph", "list"]).ok().says("r-1  graph  done").says("plan-build");
+    assert!(!world.sw(["graph", "list"]).ok().says("r-1  graph  done").says("plan-build").stdout.contains('$'));
     world.sw(["task", "show", "r-1:first"]).ok().says("hello a=b");
 }
 
@@ -348,6 +348,10 @@ fn a_plan_never_overwrites_a_file() {
     let world = World::new();
     world.sw(["plan", "make it quick", "--out", "README.md"]).fails("README.md exists already");
     assert_eq!(world.read("README.md"), "A project.\n");
+    world
+        .write("m-2.yaml", "Edited.")
+        .sw(["plan", "make it quick", "--out", "m.yaml"])
+        .fails("m-2.yaml exists already");
 }
 
 #[test]

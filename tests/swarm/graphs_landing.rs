@@ -81,6 +81,23 @@ fn a_rewind_cuts_short_what_runs_after_the_node() {
 }
 
 #[test]
+fn rewinding_a_run_retries_the_optional_failures_that_can_still_matter() {
+    let world = World::new();
+    world.script("any", "echo a > a.txt");
+    let graph = "nodes:
+  - {id: early, type: command, optional: true, run: 'false'}
+  - {id: fix, capability: builder, depends_on: [early], land: {auto: true}, prompt: go}
+  - {id: step, type: command, depends_on: [fix], run: 'true'}
+  - {id: loop, type: command, depends_on: [step], optional: true, run: 'false', feedback: {rerun: step, max: 1}}
+  - {id: late, type: command, depends_on: [loop], optional: true, run: 'cat mended'}
+  - {id: last, type: command, depends_on: [late], run: 'grep yes {{ artifacts.late }}'}";
+    run(&world, graph, &[]).exits(1);
+    let rewound = world.write("mended", "yes").sw(["rewind", "r-1", "--json"]).json();
+    assert_eq!(rewound["rewound"], json!([world.task("late")["id"], world.task("last")["id"]]));
+    wait(&world, "r-1", 0);
+}
+
+#[test]
 fn a_landing_waits_for_approval_and_what_the_queue_refuses_goes_back_to_the_author() {
     let world = World::new();
     world
@@ -133,6 +150,22 @@ fn a_lane_that_lands_starts_from_the_target_and_any_other_from_head() {
 }
 
 #[test]
+fn the_summary_names_each_branch_that_holds_work_and_does_not_land() {
+    let world = World::new();
+    world.script("any", "if [ $SW_NODE = idle ]; then sw done --no-changes; else echo x > $SW_NODE.txt; fi");
+    let graph = "nodes:
+  - {id: left, capability: builder, worktree: w, prompt: go}
+  - {id: more, capability: builder, worktree: w, depends_on: [left], prompt: go}
+  - {id: idle, capability: builder, prompt: go}
+  - {id: lands, capability: builder, land: true, prompt: go}";
+    let printed = run(&world, graph, &[]).text();
+    let (_, rows) = printed.split_once("`sw merge --branch BRANCH`").unwrap();
+    assert_eq!(Vec::from_iter(rows.split_whitespace()), ["left", "sw/left-1"]);
+    world.sw(["merge", "--branch", "sw/left-1"]).ok();
+    assert_eq!(world.read("more.txt"), "x\n");
+}
+
+#[test]
 fn verify_checks_each_landing_and_each_last_node() {
     let world = World::new();
     world.script("any", "echo a > a.txt");
@@ -162,6 +195,7 @@ fn a_gameplan_is_a_stack_of_patches_that_land_in_order() {
     });
     world.write("../plan.json", &plan.to_string()).sw(["run", "../plan.json"]).ok();
     assert_eq!(states(&world, "r-1"), "patch-1=done patch-2=done");
+    world.wait(0).says("Add the table").says("Use it");
     assert!(input(&world, "patch-2", 1).contains("all rows | sorted rows."));
     assert_eq!(world.task("patch-2")["summary"], "did patch-2 with large");
 

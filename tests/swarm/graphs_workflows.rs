@@ -121,6 +121,7 @@ fn a_plan_is_repaired_once_saved_and_shown_and_nothing_runs() {
     world.script("any", &bad).sw(["plan", "make it slow", "--out", "slow.yaml", "--run"]).fails("`cwd` is not allowed");
     assert_eq!(turns(&world, "r-2:planner"), 2);
     assert!(!world.repo.join("slow.yaml").exists());
+    world.script("any", &plan_of("a", "")).sw(["plan", "do one thing"]).ok().says("1 agent, at most 1 attempt in all");
 }
 
 #[test]

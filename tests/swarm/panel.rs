@@ -109,8 +109,8 @@ fn the_lenses_concerned_deliberate_by_mail() {
 }
 
 const UNTIL_FIXED: &str = r#"build*|ada) if grep -q 'Fault at a.txt:1' "$INPUT"; then echo fixed; else echo wrong; fi > a.txt;;
-    *logic*) if grep -q wrong a.txt; then reply "$(find major a.txt 1)"; else reply; fi;;
-    *evolution*) if [ -e "$WORLD/marks/broken" ]; then sw fail broken; else reply; fi;;"#;
+    *logic*) if grep -q wrong a.txt; then reply "$(find major a.txt 1)"; else reply "$(find minor README.md 1)"; fi;;
+    *evolution*) if [ -e "$WORLD/marks/broken" ]; then exit 1; else reply; fi;;"#;
 
 #[test]
 fn as_a_gate_it_sends_a_tasks_findings_back() {
@@ -130,12 +130,14 @@ fn as_a_gate_it_sends_a_tasks_findings_back() {
 #[test]
 fn panel_loop_lands_only_what_a_whole_panel_has_passed() {
     let world = panel(UNTIL_FIXED);
-    world.mark("broken");
+    world.config("watchdog: {restarts: 0}").mark("broken");
     world.sw(["sling", "write a file", "--workflow", "panel-loop", "--land"]).ok();
-    wait(&world, "r-1", 1).says("Missing: evolution");
+    let ended = wait(&world, "r-1", 1).says("did not pass: Missing: evolution").says("`sw rewind r-1` tries again");
+    assert!(!ended.says("`sw rewind r-1:panel/evolution/look` tries again").stdout.contains("sw sling"));
+    world.wait(1).says("`sw rewind r-1` tries again");
     world.sh("SW_AGENT=build-1 sw review r-1").ok().says("evolution is MISSING");
     assert!(turns(&world, "r-1:build") == 2 && !world.repo.join("a.txt").exists());
-    world.sh("rm ../marks/broken && sw rewind r-1:panel/evolution/look").ok();
+    world.sh("rm ../marks/broken && sw rewind r-1").ok();
     wait(&world, "r-1", 0);
     assert_eq!(world.read("a.txt"), "fixed\n");
 }
