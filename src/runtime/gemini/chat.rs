@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -16,6 +17,30 @@ pub fn find(gemini_home: &Path, session: &str) -> Option<PathBuf> {
     let files = entries(gemini_home.join("tmp")).flat_map(|project| entries(project.join("chats")));
     // Resuming can leave a later file with no conversation in it.
     files.filter(|file| file.to_string_lossy().ends_with(&name_end)).min()
+}
+
+/// A conversation that a Gemini which is about to start will resume.
+pub struct Resumption {
+    pub session: String,
+    path: PathBuf,
+    lines: GrowingFile,
+}
+
+impl Resumption {
+    pub fn of(gemini_home: &Path, session: &str) -> Option<Self> {
+        let path = find(gemini_home, session)?;
+        Some(Self { session: session.to_owned(), lines: GrowingFile::from_now_on(path.clone()), path })
+    }
+
+    /// Returns the conversation's file once Gemini has loaded it, which it shows by writing the id there again.
+    pub fn await_loading(mut self) -> PathBuf {
+        const PATIENCE: Duration = Duration::from_secs(20);
+        let started = Instant::now();
+        while !self.lines.any(|line| line.starts_with(r#"{"$set":{"sessionId":"#)) && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        self.path
+    }
 }
 
 /// Thinking is paid for as output, but Gemini counts it only in the total.

@@ -36,7 +36,10 @@ impl Adapter for Gemini {
     }
 
     fn terminal(&self) -> Terminal {
-        Terminal::Observed(|launch| Box::new(observer::Chats::new(launch.prompt)))
+        Terminal::Observed(|launch| {
+            let resumption = launch.session.and_then(|session| chat::Resumption::of(&agents_home(launch), session));
+            Box::new(observer::Chats::new(launch.prompt, resumption))
+        })
     }
 
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
@@ -101,11 +104,11 @@ impl Adapter for Gemini {
 /// its own, with links to the user's login, extensions and skills, and these settings.
 fn in_own_home(launch: &Launch, mut settings: Value) -> Result<Invocation> {
     let (home, own_home) = (environment::home()?, launch.dir.join("gemini"));
-    let commands = own_home.join(".gemini/commands");
+    let commands = agents_home(launch).join("commands");
     files::remove(&commands)?;
     files::create_private_dir(&commands)?;
     link_entries(&folder(HOME_VARIABLE, &home, ""), &own_home, |name| name == ".agents" || name == ".env")?;
-    link_entries(&gemini_home(&home), &own_home.join(".gemini"), |name| !PRIVATE.iter().any(|own| name == *own))?;
+    link_entries(&gemini_home(&home), &agents_home(launch), |name| !PRIVATE.iter().any(|own| name == *own))?;
     link_entries(&gemini_home(&home).join("commands"), &commands, |_| true)?;
     if launch.gateway.is_some() {
         overlay(&mut settings, json!({ "security": { "auth": { "selectedType": "gemini-api-key" } } }));
@@ -115,7 +118,7 @@ fn in_own_home(launch: &Launch, mut settings: Value) -> Result<Invocation> {
     if launch.prompts_terminal() {
         Gemini::write_opening_command(launch)?;
     }
-    let invocation = Invocation::new(Events::new(Turn::new(launch, &own_home), launch))
+    let invocation = Invocation::new(Events::new(Turn::new(launch), launch))
         .flags(launch.either("--output-format stream-json", ""))
         .flags("--skip-trust")
         .optional("--model", launch.model)
@@ -130,6 +133,11 @@ fn verbatim(launch: &Launch) -> Result<Input> {
     // With no text of its own the message would begin with a slash, and be left out of a resumed conversation.
     launch.file("gemini/.gemini/commands/sw-says.toml", r#"prompt = "From sw:""#)?;
     launch.file("prompt.md", format!("/sw-says\n\n{}", launch.prompt)).map(Input::File)
+}
+
+/// What the agent has in place of the user's `gemini_home`.
+fn agents_home(launch: &Launch) -> PathBuf {
+    launch.dir.join("gemini/.gemini")
 }
 
 fn gemini_home(home: &Path) -> PathBuf {

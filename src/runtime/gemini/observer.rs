@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::chat::{Chat, News};
+use super::chat::{Chat, News, Resumption};
 use super::{Gemini, SESSION_GONE};
 use crate::runtime::api_errors::api_error;
 use crate::runtime::events::text;
@@ -38,18 +38,25 @@ pub struct Chats {
     first_prompt: String,
     /// The opening command has been refused, so a person may get a prompt in before it is typed again.
     owes_first_prompt: bool,
+    resumption: Option<Resumption>,
     /// The conversation that was prompted last, since `/clear` and `/resume` open others.
     open: Option<(String, Chat)>,
     reply: String,
     failure: Option<Ending>,
     stopped_at: Option<Instant>,
-    /// A cancelled call is recorded only once its command has ended, which can be long after the turn.
-    was_cancelled: bool,
 }
 
 impl Chats {
-    pub fn new(first_prompt: &str) -> Self {
-        Self { first_prompt: first_prompt.trim().to_owned(), ..Self::default() }
+    pub fn new(first_prompt: &str, resumption: Option<Resumption>) -> Self {
+        Self { first_prompt: first_prompt.trim().to_owned(), resumption, ..Self::default() }
+    }
+
+    /// Gemini takes prompts while it is still resuming, and would give this one to a blank conversation if its hook
+    /// were answered before that is over.
+    fn open_chat(&mut self, id: &str, named: &str) {
+        let resumption = self.resumption.take_if(|resumption| resumption.session == id);
+        let path = resumption.map_or_else(|| named.into(), Resumption::await_loading);
+        self.open = Some((id.to_owned(), Chat::from_now_on(path)));
     }
 
     fn signal_of(&mut self, news: News) -> Option<Signal> {
@@ -62,7 +69,7 @@ impl Chats {
                 return Some(Signal::Said(words));
             }
             News::Failed(why) => self.failure = Some(api_error(None, &why)),
-            News::Cancelled => self.was_cancelled = true,
+            News::Cancelled => {}
         }
         self.stopped_at = Some(Instant::now());
         None
@@ -81,9 +88,9 @@ impl Observer for Chats {
             "BeforeAgent" => {
                 let id = input["session_id"].as_str()?;
                 if self.open.as_ref().is_none_or(|(open, _)| open != id) {
-                    self.open = Some((id.to_owned(), Chat::from_now_on(text(&input["transcript_path"]).into())));
+                    self.open_chat(id, text(&input["transcript_path"]));
                 }
-                (self.failure, self.stopped_at, self.was_cancelled) = (None, None, false);
+                (self.failure, self.stopped_at) = (None, None);
                 if std::mem::take(&mut self.owes_first_prompt) && !prompt.contains(&self.first_prompt) {
                     return Some(Cue::Opened(self.first_prompt.clone()));
                 }
@@ -102,9 +109,6 @@ impl Observer for Chats {
         let mut seen = Vec::new();
         for (line, news) in Vec::from_iter(chat.filter(|(_, news)| !news.is_empty())) {
             seen.push((line, news.into_iter().filter_map(|news| self.signal_of(news)).collect()));
-        }
-        if self.was_cancelled && !seen.is_empty() {
-            self.stopped_at = Some(Instant::now());
         }
         if self.stopped_at.take_if(|at| at.elapsed() > SETTLING).is_some() {
             let reply = std::mem::take(&mut self.reply);
@@ -160,7 +164,7 @@ mod tests {
     #[test]
     fn the_task_goes_with_a_prompt_that_comes_before_the_opening_command_is_typed_again() {
         for (next, expected) in [("the task", Cue::Prompted), ("hello?", Cue::Opened("the task".into()))] {
-            let mut chats = Chats::new("the task\n");
+            let mut chats = Chats::new("the task\n", None);
             let cues = [OPENING_COMMAND, next, "and more"].map(|prompt| {
                 chats.hook(&json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "prompt": prompt }))
             });
@@ -169,19 +173,24 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_is_recorded_after_its_turn_was_cancelled_does_not_leave_the_agent_busy() {
-        let (mut chats, mut file) = (Chats::default(), tempfile::NamedTempFile::new().unwrap());
-        let prompt = json!({ "hook_event_name": "BeforeAgent", "session_id": "1", "transcript_path": file.path() });
-        chats.hook(&prompt);
-        let cancelled = json!({ "id": "1", "type": "info", "content": "Request cancelled." });
-        let call =
-            json!({ "id": "2", "toolCalls": [{ "id": "3", "name": "run_shell_command", "status": "cancelled" }] });
-        for record in [cancelled, call] {
-            writeln!(file, "{record}").unwrap();
-            assert_eq!(chats.look().len(), 1);
-            *chats.stopped_at.as_mut().expect("the turn is about to end") -= SETTLING * 2;
-            assert!(matches!(chats.look()[0].1[..], [Signal::End(_)]));
-        }
+    fn a_prompt_is_held_until_the_conversation_has_been_resumed() {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("tmp/app/chats/session-1-12345678.jsonl");
+        let loaded = json!({ "$set": { "sessionId": "12345678" } });
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let mut file = std::fs::File::create(&path).unwrap();
+        writeln!(file, "{loaded}").unwrap();
+        let mut chats = Chats::new("", Resumption::of(home.path(), "12345678"));
+        let prompt = json!({ "hook_event_name": "BeforeAgent", "session_id": "12345678", "transcript_path": "blank" });
+        std::thread::scope(|scope| {
+            let hook = scope.spawn(|| chats.hook(&prompt));
+            // This shows that nothing happens meanwhile.
+            std::thread::sleep(Duration::from_millis(100));
+            assert!(!hook.is_finished());
+            writeln!(file, "{loaded}").unwrap();
+        });
+        writeln!(file, "{}", json!({ "id": "1", "type": "gemini", "content": "hello" })).unwrap();
+        assert!(matches!(&chats.look()[0].1[..], [Signal::Said(words)] if words == "hello"));
     }
 
     #[test]

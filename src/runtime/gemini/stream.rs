@@ -1,6 +1,6 @@
 //! What a headless Gemini prints.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -21,8 +21,8 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn new(launch: &Launch, own_home: &Path) -> Self {
-        let home = own_home.join(".gemini");
+    pub fn new(launch: &Launch) -> Self {
+        let home = super::agents_home(launch);
         let chat = launch.session.filter(|_| !launch.interactive).and_then(|session| chat::find(&home, session));
         Self { home, session: None, chat: chat.map(Chat::from_now_on), counted: Usage::default() }
     }

@@ -153,6 +153,7 @@ fn is_taken_in_mid_turn(desk: &Desk<Swarm>, cli: &Cli) {
     let session = desk.attach("ada");
     desk.tell("ada", "a letter");
     desk.await_mark("woken");
+    assert!(desk.requests("ada")[1].contains("the task of ada"), "it was woken without its conversation");
     desk.tell("ada", "one more");
     desk.press(&session, "C-c");
     desk.until_logged("I have both");
