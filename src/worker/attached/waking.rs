@@ -22,6 +22,8 @@ pub struct Waker {
     pub sleeper: Option<Answer>,
     pasted_at: Option<Instant>,
     entered_at: Option<Instant>,
+    /// The input line held a person's words when it was last seen.
+    saw_draft: bool,
 }
 
 #[derive(PartialEq)]
@@ -67,6 +69,12 @@ impl Waker {
             return Ok(Attempt::Later);
         }
         let Screen::Input(typed) = read(&pane.screen()?) else { return Ok(Attempt::Later) };
+        let had_draft = std::mem::replace(&mut self.saw_draft, !typed.is_empty() && typed != prompt);
+        if typed.is_empty() && had_draft {
+            // They may have entered it, and its hook, which brings the mail, has yet to come.
+            self.entered_at = Some(Instant::now());
+            return Ok(Attempt::Later);
+        }
         if typed.is_empty() && is_past(self.pasted_at, ECHO_PATIENCE) {
             pane.paste(prompt)?;
             self.pasted_at = Some(Instant::now());
@@ -81,7 +89,7 @@ impl Waker {
 
     /// The CLI has taken a prompt, so nothing that was typed is still on its way.
     pub fn saw_prompt(&mut self) {
-        (self.pasted_at, self.entered_at) = (None, None);
+        (self.pasted_at, self.entered_at, self.saw_draft) = (None, None, false);
     }
 }
 
