@@ -51,7 +51,7 @@ impl Invocation {
     /// Has every bash below the CLI run sw's script first, which keeps the keys from it, and then the user's own.
     pub(super) fn before_bash(self, launch: &Launch) -> Result<Self> {
         let keys = Vec::from_iter(credentials::all_keys()).join(" ");
-        let script = include_str!("../../hooks/before-bash.sh").replace("{{ keys }}", &keys);
+        let script = format!("SW_KEY_NAMES=({keys})\n{}", include_str!("../../hooks/before-bash.sh"));
         let users_own =
             environment::get("BASH_ENV").map(|path| shlex::try_quote(&path).map(|path| format!(". {path}")));
         let file = launch.file("before-bash.sh", [script, users_own.transpose()?.unwrap_or_default()].join("\n"))?;
