@@ -1,5 +1,7 @@
 //! Throws away what a worktree holds. Save first.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{Worktree, from_top};
@@ -19,17 +21,30 @@ impl Worktree<'_> {
         let Some(git_dir) = self.git_dir() else { return self.check_out(None, commit) };
         let before = self.git().resolve("HEAD")?;
         self.empty_at(commit.as_str())?;
-        for (path, ..) in self.submodules()? {
-            // The commit may name any folder, or have a link to the user's own checkout there.
-            let inner = git::locate(&self.path.join(&path)).ok().flatten();
-            if inner.is_some_and(|inner| inner.git_dir.starts_with(git_dir.join("modules"))) {
-                self.wipe(&path, &["reset", "--quiet", "--hard"])?;
-            }
+        if self.path.join(".gitmodules").exists() {
+            self.renew_submodules(&git_dir)?;
         }
         // Only now, so that what the hook makes is not cleaned away.
         let hook = self.git().cmd(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
         let ran = hook.args([before.as_ref().unwrap_or(commit), commit]).arg("1").run();
         ran.map(drop).or_else(|error| self.warn(&format!("the post-checkout hook failed: {error:#}")))
+    }
+
+    /// One that cannot be brought to its commit where it is becomes an empty folder, which is then filled anew.
+    fn renew_submodules(&self, git_dir: &Path) -> Result<()> {
+        for entry in self.git().cmd(["ls-files", "-z", "--stage"]).records()? {
+            let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|link| link.split_once(" 0\t")) else {
+                continue;
+            };
+            let folder = self.path.join(path);
+            let found = git::locate(&folder).ok().flatten().map(|inner| inner.git_dir);
+            let repository = found.filter(|inner| inner.starts_with(git_dir.join("modules")));
+            if repository.is_none() || self.wipe(path, &["reset", "--quiet", "--hard", commit]).is_err() {
+                repository.iter().chain([&folder]).try_for_each(|folder| files::remove(folder))?;
+                std::fs::create_dir_all(folder)?;
+            }
+        }
+        Ok(())
     }
 
     fn empty_at(&self, revision: &str) -> Result<()> {
@@ -47,9 +62,13 @@ impl Worktree<'_> {
     /// Runs `put_back` in the repository at `folder`, and deletes all that is neither tracked there nor to be kept.
     fn wipe(&self, folder: &str, put_back: &[&str]) -> Result<()> {
         let git = self.git().moved_to(&self.path.join(folder));
-        let inside = self.config.worktree.keep.iter().filter_map(|kept| match folder {
-            "" => Some(kept.as_str()),
-            _ => kept.trim_start_matches("./").strip_prefix(folder)?.strip_prefix('/'),
+        let inside = self.config.worktree.keep.iter().filter_map(|kept| {
+            let is_as_written = folder.is_empty() || kept.starts_with("**/");
+            if is_as_written {
+                Some(kept.as_str())
+            } else {
+                kept.trim_start_matches("./").strip_prefix(folder)?.strip_prefix('/')
+            }
         });
         let kept: Vec<String> = inside.map(|kept| format!("--exclude={}", from_top(kept))).collect();
         let wipe = || {

@@ -224,19 +224,43 @@ fn the_gates_see_the_candidate_what_its_hook_makes_and_nothing_of_an_earlier_run
     world.sh("git init -q ../lib && cd ../lib && echo lib > lib.txt && git add . && git commit -qm Lib").ok();
     world.sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub").ok();
     let gate = r#"find . -name .git -prune -o -type f -print | sort | xargs grep -H . | grep -v gitmodules > "$WORLD/marks/seen"
-        mkdir -p lib/cache; echo old | tee README.md stray staged lib/lib.txt lib/stray lib/cache/kept; git add staged"#;
-    world.write("../gate", gate).config(r#"{gates: ['sh "$WORLD/gate"'], worktree: {keep: [lib/cache]}}"#);
+        mkdir -p lib/cache lib/deps; echo old | tee README.md stray staged lib/lib.txt lib/stray lib/cache/kept lib/deps/kept; git add staged"#;
+    world.write("../gate", gate).config(r#"{gates: ['sh "$WORLD/gate"'], worktree: {keep: [lib/cache, '**/deps']}}"#);
     for name in ["a", "b"] {
         world.branch(name, &format!("echo new > {name}"));
     }
     hook(&world, ".git/hooks/post-checkout", "echo $3 > hooked");
     world.merge_branches(&["a"]).ok();
     world.merge_branches(&["b"]).ok();
-    let files = "./README.md:A project.\n./a:new\n./b:new\n./hooked:1\n./lib/cache/kept:old\n";
+    let files = "./README.md:A project.\n./a:new\n./b:new\n./hooked:1\n./lib/cache/kept:old\n./lib/deps/kept:old\n";
     assert_eq!(world.read("../marks/seen"), format!("{files}./lib/lib.txt:lib\n"));
 
     world.sh("git rm -q lib && git commit -qm Gone && git branch c $(git commit-tree -p HEAD -m C HEAD^{tree})").ok();
     world.config(r#"gates: ['test ! -e lib']"#).merge_branches(&["c"]).ok();
+}
+
+#[test]
+fn the_gates_see_a_submodule_at_the_candidates_commit_or_not_at_all() {
+    let world = World::new();
+    world.sh("git init -q ../lib && cd ../lib && echo one > lib.txt && git add . && git commit -qm One").ok();
+    let leaves_debris =
+        "touch lib/x.o; if [ -e lib/.git ]; then touch \"$(git -C lib rev-parse --absolute-git-dir)/index.lock\"; fi";
+    world.write("../gate", &format!("set -e; test ! -e lib/x.o; {leaves_debris}; test -e lib/lib.txt"));
+    world.config(r#"gates: ['sh "$WORLD/gate"']"#).commit("lib/lib.txt", "a folder");
+    world.branch("a", "touch a").merge_branches(&["a"]).ok();
+
+    world.sh("git rm -qr lib && git -c protocol.file.allow=always submodule -q add ../lib lib").ok();
+    world.git(["commit", "--quiet", "--message", "Make it a submodule"]);
+    for name in ["b", "c"] {
+        world.branch(name, &format!("touch {name}")).merge_branches(&[name]).ok();
+    }
+
+    world.sh("cd ../lib && echo two > lib.txt && git commit -qam Two").ok();
+    let before = world.trunk();
+    world.branch("bump", r#"git update-index --cacheinfo "160000,$(git -C "$WORLD/lib" rev-parse HEAD),lib""#);
+    world.merge_branches(&["bump"]).exits(1);
+    assert!(world.log().contains("the submodule lib is left empty"));
+    assert_eq!(world.trunk(), before);
 }
 
 #[test]
