@@ -37,6 +37,11 @@ pub trait Adapter: Sync {
         false
     }
 
+    /// Whether the conversation of the agent whose `Launch::dir` this is can go on in this worktree.
+    fn can_resume_in(&self, _worktree: &Path, _dir: &Path) -> bool {
+        true
+    }
+
     /// Whether it stops by itself at `Launch::budget_usd`.
     fn stops_at_budget(&self) -> bool {
         false

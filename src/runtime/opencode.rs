@@ -18,6 +18,8 @@ use crate::sys::files;
 
 const SETTINGS_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const SCREEN_SETTINGS_VARIABLE: &str = "OPENCODE_TUI_CONFIG";
+/// The file that names the folder of the agent's conversation.
+const BEGAN_IN: &str = "session-folder";
 /// OpenCode retries without end. A longer wait than this is left to the coordinator, which can use a fallback.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 
@@ -36,7 +38,13 @@ impl Adapter for OpenCode {
         Terminal::Observed(|launch| Box::new(Reports::new(Self, launch, None)))
     }
 
+    /// OpenCode continues a conversation only in the folder where it began, which may by now be another task's worktree.
+    fn can_resume_in(&self, worktree: &Path, dir: &Path) -> bool {
+        std::fs::read(dir.join(BEGAN_IN)).ok().is_none_or(|folder| folder == worktree.as_os_str().as_encoded_bytes())
+    }
+
     fn launch(&self, launch: &Launch) -> Result<Invocation> {
+        launch.file(BEGAN_IN, launch.worktree.as_os_str().as_encoded_bytes())?;
         let instructions = launch.file("instructions.md", launch.instructions)?;
         launch.prepare_plugins()?;
         let mut plugins = vec![launch.file("plugin.js", include_str!("../../hooks/opencode.js"))?];
@@ -44,7 +52,7 @@ impl Adapter for OpenCode {
         // A subagent would take its parent's mail, and spend unseen. The other tools wait for a person.
         let tools = json!({ "task": false, "question": false, "plan_enter": false, "plan_exit": false });
         let settings = json!({ "instructions": [instructions], "plugin": plugins, "tools": tools });
-        let mut invocation = with_settings(launch, settings)?.flags("--auto").optional("--session", session(launch)?);
+        let mut invocation = with_settings(launch, settings)?.flags("--auto").optional("--session", launch.session);
         if launch.interactive {
             invocation = invocation.env(SCREEN_SETTINGS_VARIABLE, screen_settings(launch)?);
         }
@@ -66,16 +74,6 @@ impl Adapter for OpenCode {
     fn state_paths(&self, home: &Path) -> Vec<PathBuf> {
         xdg_folders(home, "opencode")
     }
-}
-
-/// OpenCode continues a conversation only in the folder where it began, which may by now be another task's worktree.
-/// Then it is asked for one that it does not have, so that the task goes on from a hand-off.
-fn session(launch: &Launch) -> Result<Option<String>> {
-    const BEGAN_IN: &str = "session-folder";
-    let here = launch.worktree.as_os_str().as_encoded_bytes();
-    let Some(id) = launch.session else { return launch.file(BEGAN_IN, here).map(|_| None) };
-    let has_moved = std::fs::read(launch.dir.join(BEGAN_IN)).is_ok_and(|folder| folder != here);
-    Ok(Some(if has_moved { format!("{id}_moved") } else { id.to_owned() }))
 }
 
 fn with_settings(launch: &Launch, ours: Value) -> Result<Invocation> {

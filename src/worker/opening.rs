@@ -64,13 +64,17 @@ pub fn prepare<'a>(
             tx.update(turn.task, |agent| agent.progress.unconfirmed_mail.clear())
         })?;
     }
+    let (dir, sw) = (project.agent_dir(&agent.name)?, project.program()?);
+    if !runtime.adapter.can_resume_in(&worktree.path, &dir) {
+        agent =
+            context.update(|agent| _ = agent.progress.session.take_if(|session| session.runtime == runtime.name))?;
+    }
     let features = runtime.adapter.features();
     let session = agent
         .progress
         .session
         .as_ref()
         .filter(|session| session.runtime == runtime.name && features.memory == Memory::Session);
-    let (dir, sw) = (project.agent_dir(&agent.name)?, project.program()?);
     let fence = Fence::around(project, config, &agent, &worktree.path, runtime.adapter)?;
     let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
     let mail = Parcel::for_prompt(project, &agent.name)?;

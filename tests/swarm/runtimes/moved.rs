@@ -24,6 +24,7 @@ fn reopens_in_another_worktree(cli: &Cli) -> String {
     desk.tell("ada", "where are you?");
     desk.until_logged("the second answer");
     assert_eq!(desk.read("../marks/folder").trim(), desk.sw(["path", "ada"]).text());
+    assert_eq!(desk.turns_of("ada").len(), 2, "it was started for a conversation that it cannot have");
     is_told_its_task_after_clearing(&desk, cli, &session, "the second answer");
     desk.requests("ada").swap_remove(2)
 }

@@ -59,7 +59,7 @@ impl<W: Deref<Target = World>> Desk<W> {
         let printed = self.sw(["attach", agent]).text();
         let session = printed.strip_prefix("tmux attach -t ").expect("a command to type");
         assert_eq!(self.agent(agent)["tmux"], session);
-        assert!(self.sessions().iter().any(|other| other == session));
+        assert!(self.sessions().iter().any(|other| other == session), "{}", self.log());
         session.to_owned()
     }
 
