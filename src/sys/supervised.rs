@@ -15,7 +15,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 
 use super::latch::Latch;
 use super::process::{Cmd, Exit, Stream, wait_readable};
-use super::process_tree;
+use super::process_tree::{self, Reach};
 use crate::model::ids::Token;
 
 /// A longer line is handed over in pieces, so that output with no line break cannot use up memory.
@@ -164,6 +164,10 @@ impl Supervised {
     /// Ends the child and all that it started.
     pub fn end(mut self, token: &Token) -> Result<()> {
         if self.children_linger()? || !self.adopts_orphans {
+            process_tree::end_marked_in(Reach::OwnTree, token)?;
+        }
+        // A walk of the tree can miss a process whose parent exits meanwhile.
+        if self.reap()?.children_remain {
             process_tree::end_marked(token)?;
             self.reap()?;
         }

@@ -26,7 +26,7 @@ pub fn resume(project: &mut Project, named: &[TaskId], budget_usd: Option<f64>) 
         }
         tx.lift_open_ended_pauses()?;
         let mut blocked = Vec::new();
-        for agent in tx.live_agents()? {
+        for agent in tx.agents_out_of_line()? {
             if is_blocked(tx, &agent)? && (named.is_empty() || is_within(tx, agent.task, named)?) {
                 blocked.push(agent.task);
             }

@@ -13,7 +13,8 @@ use crate::model::message::MessageType;
 use crate::model::text::one_line;
 use crate::model::turn::Outcome;
 use crate::schedule::watchdog::{self, Advice, Remedy, Watchdog};
-use crate::sys::{environment, files, process_tree};
+use crate::sys::process_tree::{self, Reach};
+use crate::sys::{environment, files};
 
 /// Time to read what the agent printed while triage was judging it.
 const CATCHING_UP: Duration = Duration::from_millis(100);
@@ -92,8 +93,10 @@ impl<'a> Vitals<'a> {
     /// `unfinished_line` is what the agent has printed since its last line break, as a prompt would be.
     pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
         self.saw_line(&environment::redact(unfinished_line));
-        let now =
-            Sample { cpu: process_tree::cpu_time(&self.context.turn.token, self.animated)?, files: self.fingerprint() };
+        // What has a terminal descends from tmux.
+        let reach = if self.animated.is_some() { Reach::Machine } else { Reach::OwnTree };
+        let cpu = process_tree::cpu_time(reach, &self.context.turn.token, self.animated)?;
+        let now = Sample { cpu, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self
             .last

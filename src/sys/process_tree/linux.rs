@@ -32,6 +32,22 @@ pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
     Ok(pids.filter_map(|pid| read(pid, mark)).collect())
 }
 
+/// This process and all below it. A kernel that is built not to name a process's children gives every process.
+pub(super) fn list_own_tree(mark: &str) -> Result<Vec<Process>> {
+    if !std::fs::exists("/proc/thread-self/children")? {
+        return list(mark);
+    }
+    let (mut pids, mut tree) = (vec![std::process::id()], Vec::new());
+    while let Some(pid) = pids.pop() {
+        tree.extend(read(pid, mark));
+        for thread in std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
+            let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            pids.extend(children.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
+        }
+    }
+    Ok(tree)
+}
+
 fn read(pid: u32, mark: &str) -> Option<Process> {
     const KERNEL_THREAD: u64 = 0x0020_0000;
     const MILLISECONDS_PER_TICK: u64 = 10;

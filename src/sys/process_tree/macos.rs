@@ -18,6 +18,11 @@ pub(super) fn folder_of(_pid: u32) -> Option<PathBuf> {
     None
 }
 
+/// With no subreaper, the tree's orphans may be anywhere.
+pub(super) fn list_own_tree(mark: &str) -> Result<Vec<Process>> {
+    list(mark)
+}
+
 /// Every live process but zombies and the `ps` that lists them.
 pub(super) fn list(mark: &str) -> Result<Vec<Process>> {
     const COLUMNS: &str = "pid=,ppid=,state=,time=,command=";

@@ -35,14 +35,26 @@ struct Process {
     is_marked: bool,
 }
 
+/// Where to look for marked processes.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    Machine,
+    /// Enough for a process that has adopted their orphans from the start, and quick however many others there are.
+    OwnTree,
+}
+
 /// Ends every process that carries the mark or descends from one that does, except this one, and returns when they
 /// have gone.
 pub fn end_marked(token: &Token) -> Result<()> {
+    end_marked_in(Reach::Machine, token)
+}
+
+pub(super) fn end_marked_in(reach: Reach, token: &Token) -> Result<()> {
     let started = Instant::now();
     let mut known = HashSet::new();
     let mut pause = Duration::from_micros(500);
     loop {
-        let members = members(token, &known)?;
+        let members = members(reach, token, &known)?;
         if members.is_empty() {
             return Ok(());
         }
@@ -99,8 +111,8 @@ pub fn gits_in(folders: &[PathBuf]) -> Result<Vec<u32>> {
 }
 
 /// The CPU time that the marked processes have used so far.
-pub fn cpu_time(token: &Token, but_for: Option<u32>) -> Result<Duration> {
-    let members = members(token, &HashSet::new())?;
+pub fn cpu_time(reach: Reach, token: &Token, but_for: Option<u32>) -> Result<Duration> {
+    let members = members(reach, token, &HashSet::new())?;
     Ok(members.iter().filter(|process| Some(process.pid) != but_for).map(|process| process.cpu).sum())
 }
 
@@ -121,11 +133,15 @@ pub fn is_running(pid: u32) -> bool {
     platform::list("-").is_ok_and(|all| all.iter().any(|process| process.pid == pid))
 }
 
-fn members(token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
+fn members(reach: Reach, token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {
     let mark = format!("{}=", environment::mark(token));
     let me = std::process::id();
+    let listed = match reach {
+        Reach::Machine => platform::list(&mark)?,
+        Reach::OwnTree => platform::list_own_tree(&mark)?,
+    };
     let (mut members, others): (Vec<_>, Vec<_>) =
-        platform::list(&mark)?.into_iter().partition(|process| process.is_marked || known.contains(&process.pid));
+        listed.into_iter().partition(|process| process.is_marked || known.contains(&process.pid));
     let mut children: HashMap<u32, Vec<Process>> = HashMap::new();
     for process in others {
         children.entry(process.parent).or_default().push(process);
