@@ -237,7 +237,9 @@ fn a_full_disk_is_named_starts_nothing_and_loses_nothing() {
     }
     let world = World::new();
     world.config("max_workers: 1\nwatchdog: {restarts: 0}");
-    world.sling("ada", "if [ $TURN = 1 ]; then echo a > a.txt; mark begun; await go; fi; echo b > b.txt", &[]);
+    // It needs more than the spare room, which sw gives up whenever it next writes.
+    let first_turn = r#"echo a > a.txt; mark begun; await go; fallocate -l 2M "$WORLD/build""#;
+    world.sling("ada", &format!("if [ $TURN = 1 ]; then {first_turn}; fi; echo b > b.txt"), &[]);
     world.sling("bob", "echo c > c.txt", &[]);
     world.await_mark("begun");
     world.sh("head -c 400M /dev/zero > ../filler").fails("No space left");
