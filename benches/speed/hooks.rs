@@ -20,17 +20,21 @@ fn swarm() -> Scratch {
     scratch
 }
 
+/// Agents and their hooks run the swarm's own copy of sw.
 fn as_agent(scratch: &Scratch, args: &[&str]) -> Command {
-    let mut command = scratch.sw(args.iter().copied());
-    command.env("SW_AGENT", "idle").env("SW_PROJECT", scratch.repo.join(".git"));
+    let mut command = scratch.command(scratch.project().program().unwrap());
+    command.args(args).env("SW_AGENT", "idle").env("SW_PROJECT", scratch.repo.join(".git"));
     command.env("SW_FENCE", scratch.state("agents/idle/fence.json"));
     command
 }
 
 pub fn hook_path() {
     let scratch = swarm();
+    // A copy too, since a file that the linker has written is slower to map.
+    let copy = scratch.root.join("floor");
+    std::fs::copy(built("examples/floor"), &copy).unwrap();
     let floor = |call: &str| {
-        let mut command = scratch.command(built("examples/floor"));
+        let mut command = scratch.command(&copy);
         command.arg(call).arg(scratch.state("store.db"));
         move || run(&mut command)
     };

@@ -2,32 +2,47 @@
 
 use std::time::Duration;
 
-use crate::measure::{against, row, run, time};
+use crate::measure::{against, median, row, run, time};
 use crate::scratch::Scratch;
 
+const WORKERS_AT_ONCE: usize = 200;
+
 pub fn two_hundred_workers() {
-    const WORKERS: usize = 200;
+    // One round varies by a tenth either way, with the disk.
+    const ROUNDS: usize = 5;
     let work = "sleep 5 && echo done > \"work-$SW_AGENT.txt\" && git add -A && git commit -qm Work";
-    // Git slows down with each worktree that a repository has, so each side has its own.
-    let [scratch, plain] = [(); 2].map(|()| Scratch::new(1500, work, &format!("max_workers: {WORKERS}")));
-    // Git cannot register two worktrees at once, so that step alone is tried again.
-    let by_hand = "until git worktree add -q --no-checkout -B plain$1 ../plain$1 main 2> /dev/null; do :; done
-                   cd ../plain$1 && git reset -q --hard && SW_AGENT=$1 sh ../agent.sh";
-    plain.write("../by-hand.sh", by_hand);
-    scratch.write("../tasks.md", &(0..WORKERS).map(|index| format!("- task number {index}\n")).collect::<String>());
-    scratch.sh("sync");
-    let theirs = time(|| plain.sh(&format!("seq {WORKERS} | xargs -P {WORKERS} -n 1 sh ../by-hand.sh")));
-    scratch.sh("sync");
-    let ours = time(|| {
+    let mut times = [Vec::new(), Vec::new()];
+    for round in 0..ROUNDS {
+        // Git slows down with each worktree that a repository has, so each side has its own.
+        let scratches = [(); 2].map(|()| Scratch::new(1500, work, &format!("max_workers: {WORKERS_AT_ONCE}")));
+        for side in [round % 2, (round + 1) % 2] {
+            scratches[side].sh("sync");
+            times[side].push([under_sw, under_xargs][side](&scratches[side]));
+        }
+    }
+    let [ours, theirs] = times.map(median);
+    against("200 workers at once, each 5 s in 1,500 files", ours, ("`xargs -P`", theirs), 1.1, Duration::ZERO);
+}
+
+fn under_sw(scratch: &Scratch) -> Duration {
+    let tasks: String = (0..WORKERS_AT_ONCE).map(|index| format!("- task number {index}\n")).collect();
+    scratch.write("../tasks.md", &tasks);
+    let taken = time(|| {
         run(&mut scratch.sw(["sling", "--from", "../tasks.md"]));
         run(&mut scratch.sw(["wait"]));
     });
     let status = scratch.status();
-    assert_eq!(
-        status["agents"].as_array().unwrap().iter().filter(|agent| agent["ready_to_land"] == true).count(),
-        WORKERS
-    );
-    against("200 workers at once, each 5 s in 1,500 files", ours, ("`xargs -P`", theirs), 1.1, Duration::ZERO);
+    let ready = status["agents"].as_array().unwrap().iter().filter(|agent| agent["ready_to_land"] == true);
+    assert_eq!(ready.count(), WORKERS_AT_ONCE);
+    taken
+}
+
+fn under_xargs(scratch: &Scratch) -> Duration {
+    // Git cannot register two worktrees at once, so that step alone is tried again.
+    let by_hand = "until git worktree add -q --no-checkout -B plain$1 ../plain$1 main 2> /dev/null; do :; done
+                   cd ../plain$1 && git reset -q --hard && SW_AGENT=$1 sh ../agent.sh";
+    scratch.write("../by-hand.sh", by_hand);
+    time(|| scratch.sh(&format!("seq {WORKERS_AT_ONCE} | xargs -P {WORKERS_AT_ONCE} -n 1 sh ../by-hand.sh")))
 }
 
 pub fn thousand_nodes() {
