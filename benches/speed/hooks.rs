@@ -1,7 +1,7 @@
 //! The commands that run at every tool call, and what a large store does to commands that read.
 
 use std::fs::File;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::measure::{against, in_turns, run};
@@ -23,7 +23,7 @@ fn swarm() -> Scratch {
 /// Agents and their hooks run the swarm's own copy of sw.
 fn as_agent(scratch: &Scratch, args: &[&str]) -> Command {
     let mut command = scratch.command(scratch.project().program().unwrap());
-    command.args(args).env("SW_AGENT", "idle").env("SW_PROJECT", scratch.repo.join(".git"));
+    command.args(args).stderr(Stdio::null()).env("SW_AGENT", "idle").env("SW_PROJECT", scratch.repo.join(".git"));
     command.env("SW_FENCE", scratch.state("agents/idle/fence.json"));
     command
 }

@@ -93,8 +93,12 @@ pub fn is_half_made(git_dir: &Path) -> bool {
 
 /// Undoes a `git worktree add` of this path that was killed. Such a record can make git fail in every worktree.
 pub fn forget_half_made(common_dir: &Path, worktree: &Path) -> Result<()> {
-    let dot_git = worktree.join(".git");
-    for record in common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+    let (dot_git, records) = (worktree.join(".git"), common_dir.join("worktrees"));
+    // Git makes the folder before a record names it. So a new worktree need not read the records of all the others.
+    if !worktree.exists() && worktree.file_name().is_some_and(|name| !records.join(name).exists()) {
+        return Ok(());
+    }
+    for record in records.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
         let names_it = |text: String| Path::new(text.trim_end()) == dot_git;
         if is_half_made(&record) && std::fs::read_to_string(record.join("gitdir")).is_ok_and(names_it) {
             files::remove(&dot_git)?;
