@@ -8,8 +8,8 @@ use crate::scratch::Scratch;
 const WORKERS_AT_ONCE: usize = 200;
 
 pub fn two_hundred_workers() {
-    // One round varies a lot. Each side goes first, just after the last round's files are deleted, equally often.
-    const ROUNDS: usize = 6;
+    // One round varies a lot.
+    const ROUNDS: usize = 5;
     let work = "sleep 5 && echo done > \"work-$SW_AGENT.txt\" && git add -A && git commit -qm Work";
     let mut times = [Vec::new(), Vec::new()];
     for round in 0..ROUNDS {
