@@ -15,12 +15,12 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 
 use super::latch::Latch;
 use super::process::{Cmd, Exit, Stream, wait_readable};
-use super::process_tree::{self, Reach};
+use super::process_tree;
 use crate::model::ids::Token;
 
 /// A longer line is handed over in pieces, so that output with no line break cannot use up memory.
 const LINE_LIMIT: usize = 64 << 20;
-/// `git commit` leaves a short-lived process behind. Letting it finish spares a search of all the machine's processes.
+/// `git commit` leaves a short-lived process behind. Letting it finish leaves none of its locks.
 const STRAGGLER_GRACE: Duration = Duration::from_millis(100);
 
 /// On a busy machine an agent and its builds give way to the user, and to sw's own steps.
@@ -150,28 +150,13 @@ impl Supervised {
         }
     }
 
-    fn children_linger(&mut self) -> Result<bool> {
-        let deadline = Instant::now() + if self.has_exited { STRAGGLER_GRACE } else { Duration::ZERO };
-        while self.reap()?.children_remain {
-            if Instant::now() >= deadline {
-                return Ok(true);
-            }
-            wait_readable(&[Some(self.child_signals.as_fd())], Some(deadline))?;
-        }
-        Ok(false)
-    }
-
     /// Ends the child and all that it started.
     pub fn end(mut self, token: &Token) -> Result<()> {
-        if self.children_linger()? || !self.adopts_orphans {
-            process_tree::end_marked_in(Reach::OwnTree, token)?;
+        let deadline = Instant::now() + if self.has_exited { STRAGGLER_GRACE } else { Duration::ZERO };
+        while self.reap()?.children_remain && Instant::now() < deadline {
+            wait_readable(&[Some(self.child_signals.as_fd())], Some(deadline))?;
         }
-        // A walk of the tree can miss a process whose parent exits meanwhile.
-        if self.reap()?.children_remain {
-            process_tree::end_marked(token)?;
-            self.reap()?;
-        }
-        Ok(())
+        process_tree::end_leftovers(token, self.adopts_orphans)
     }
 }
 

@@ -33,28 +33,38 @@ pub fn clear_stale_locks(
     sweeping: &Path,
 ) -> Result<Vec<PathBuf>> {
     let mut found: Vec<Found> = locks.into_iter().filter_map(|(path, guarding)| Found::at(path, guarding)).collect();
+    // Every commit and checkout takes a shared lock for a moment, which is no reason to search the machine.
+    watch(&mut found, LEAST_AGE, || LEAST_AGE);
     if found.is_empty() {
         return Ok(Vec::new());
     }
     // A git that starts after this look cannot hold a lock that was there before it.
     let mut suspects = process_tree::gits_in(&folders())?;
-    let started = Instant::now();
-    loop {
-        found.retain(Found::is_still_there);
+    watch(&mut found, PATIENCE, || {
         suspects.retain(|pid| process_tree::is_running(*pid));
-        let is_certain = |lock: &Found| lock.age() >= if suspects.is_empty() { LEAST_AGE } else { SURELY_STALE };
-        if found.iter().all(is_certain) || started.elapsed() > PATIENCE {
-            break;
-        }
-        // No portable event tells of the exit of a process that is not a child.
-        std::thread::sleep(Duration::from_millis(50));
-    }
+        if suspects.is_empty() { Duration::ZERO } else { SURELY_STALE }
+    });
     // Otherwise the slower of two sweepers could remove a lock that was taken after the other had finished.
     let _alone = Lock::acquire(sweeping)?;
     found.retain(|lock| {
         lock.is_still_there() && (suspects.is_empty() || lock.guarding == Guarding::Ours || lock.age() >= SURELY_STALE)
     });
     found.into_iter().map(|lock| files::remove(&lock.path).map(|()| lock.path)).collect()
+}
+
+/// Waits until each lock has gone or is old enough, and drops those that have gone.
+fn watch(locks: &mut Vec<Found>, limit: Duration, mut old_enough: impl FnMut() -> Duration) {
+    let (started, mut pause) = (Instant::now(), Duration::from_millis(1));
+    loop {
+        let age = old_enough();
+        locks.retain(Found::is_still_there);
+        if locks.iter().all(|lock| lock.age() >= age) || started.elapsed() > limit {
+            return;
+        }
+        // No portable event tells of the exit of a process that is not a child.
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(50));
+    }
 }
 
 #[derive(PartialEq)]
@@ -106,4 +116,20 @@ pub fn forget_half_made(common_dir: &Path, worktree: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_that_goes_by_itself_costs_no_search_for_its_holder() {
+        let dir = tempfile::tempdir().unwrap();
+        let lock = dir.path().join("packed-refs.lock");
+        std::fs::write(&lock, "").unwrap();
+        let release = std::iter::from_fn(|| std::fs::remove_file(&lock).map(|()| None).unwrap());
+        let locks = [(lock.clone(), Guarding::Shared)].into_iter().chain(release);
+        let removed = clear_stale_locks(locks, || panic!("it searched"), &dir.path().join("sweep")).unwrap();
+        assert!(removed.is_empty());
+    }
 }

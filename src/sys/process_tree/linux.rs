@@ -22,6 +22,10 @@ pub fn is_being_killed(pid: u32) -> bool {
     pending.is_some_and(|signals| signals & (1 << (libc::SIGKILL - 1)) != 0)
 }
 
+pub fn is_running(pid: u32) -> bool {
+    read(pid, "-").is_some()
+}
+
 pub(super) fn folder_of(pid: u32) -> Option<PathBuf> {
     std::fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }

@@ -14,6 +14,10 @@ pub fn is_being_killed(_pid: u32) -> bool {
     false
 }
 
+pub fn is_running(pid: u32) -> bool {
+    list("-").is_ok_and(|all| all.iter().any(|process| process.pid == pid))
+}
+
 pub(super) fn folder_of(_pid: u32) -> Option<PathBuf> {
     None
 }

@@ -19,7 +19,7 @@ use self::linux as platform;
 #[cfg(not(target_os = "linux"))]
 use self::macos as platform;
 pub(super) use self::platform::end_with_parent;
-pub use self::platform::{adopt_orphans, is_being_killed};
+pub use self::platform::{adopt_orphans, is_being_killed, is_running};
 use super::{environment, files};
 use crate::model::ids::Token;
 
@@ -49,7 +49,7 @@ pub fn end_marked(token: &Token) -> Result<()> {
     end_marked_in(Reach::Machine, token)
 }
 
-pub(super) fn end_marked_in(reach: Reach, token: &Token) -> Result<()> {
+fn end_marked_in(reach: Reach, token: &Token) -> Result<()> {
     let started = Instant::now();
     let mut known = HashSet::new();
     let mut pause = Duration::from_micros(500);
@@ -116,8 +116,21 @@ pub fn cpu_time(reach: Reach, token: &Token, but_for: Option<u32>) -> Result<Dur
     Ok(members.iter().filter(|process| Some(process.pid) != but_for).map(|process| process.cpu).sum())
 }
 
-/// Reaps the children that have exited, and says whether any are left. No thread may be waiting for one.
-pub fn has_children() -> Result<bool> {
+/// Ends what this process's children have left running. No thread may be waiting for a child.
+pub fn end_leftovers(token: &Token, has_adopted_orphans: bool) -> Result<()> {
+    if has_adopted_orphans && has_children()? {
+        end_marked_in(Reach::OwnTree, token)?;
+    }
+    // A walk of the tree can miss a process whose parent exits meanwhile.
+    if !has_adopted_orphans || has_children()? {
+        end_marked(token)?;
+        has_children()?;
+    }
+    Ok(())
+}
+
+/// Reaps the children that have exited, and says whether any are left.
+fn has_children() -> Result<bool> {
     use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
@@ -127,10 +140,6 @@ pub fn has_children() -> Result<bool> {
             Err(error) => return Err(error.into()),
         }
     }
-}
-
-pub fn is_running(pid: u32) -> bool {
-    platform::list("-").is_ok_and(|all| all.iter().any(|process| process.pid == pid))
 }
 
 fn members(reach: Reach, token: &Token, known: &HashSet<u32>) -> Result<Vec<Process>> {

@@ -28,9 +28,7 @@ pub fn run(context: &TurnContext, node: &Assignment, agent: &Agent, run: &Templa
         node.spec.node.timeout.into_iter().fold(cmd, Cmd::timeout).cancel_on(context.latch).keep_last(OUTPUT_LIMIT);
     let adopts_orphans = process_tree::adopt_orphans(true)?;
     let ran = cmd.output().map_err(|error| Miss::new(Cause::RunError, format!("{error:#}")))?;
-    if !adopts_orphans || process_tree::has_children()? {
-        process_tree::end_marked(&context.turn.token)?;
-    }
+    process_tree::end_leftovers(&context.turn.token, adopts_orphans)?;
     if ran.stdout.len() >= OUTPUT_LIMIT {
         context.note(EventKind::Warning, "the command printed over 8 MiB, and only the end is kept")?;
     }
