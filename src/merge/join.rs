@@ -6,7 +6,7 @@ use super::attributes::Scratch;
 use super::lock_files::{self, MergedByLine};
 use super::overlay::overlay;
 use crate::model::ids::{CommitId, TreeId};
-use crate::sys::git::{Git, Objects};
+use crate::sys::git::{Git, Kinship, Objects};
 use crate::worktree::gates::Gates;
 
 /// Why two commits were not joined.
@@ -27,12 +27,10 @@ pub fn join(
     theirs: &CommitId,
     message: &str,
 ) -> Result<Result<CommitId, Obstacle>> {
-    let bases = git.merge_bases(ours, theirs)?;
-    if bases.contains(theirs) {
-        return Ok(Ok(ours.clone()));
-    } else if bases.contains(ours) {
-        return Ok(Ok(theirs.clone()));
-    }
+    let bases = match git.kinship(ours, theirs)? {
+        Kinship::HeldBy(holder) => return Ok(Ok(holder.clone())),
+        Kinship::Forked(bases) => bases,
+    };
     let mut objects = Objects::open(git)?;
     let overlaid = if let [base] = &bases[..] { overlay(&mut objects, [base, ours, theirs])? } else { None };
     match overlaid.map_or_else(|| merge_contents(gates, &mut objects, ours, theirs), |tree| Ok(Ok(tree)))? {

@@ -1,6 +1,6 @@
 //! Turns what a person names into requests. Nothing is stored here, so one bad name leaves the queue as it was.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,7 @@ use crate::model::landing::{Hold, Landing, LandingState, Request};
 use crate::model::task::TaskState;
 use crate::project::target::{default_target, require_branch};
 use crate::project::{Project, config};
-use crate::sys::git::{Objects, no_such_branch};
+use crate::sys::git::{Objects, Tip, no_such_branch};
 
 pub enum Selection {
     /// By id or by the agent's name.
@@ -131,19 +131,6 @@ fn of_task(project: &Project, agent: &Agent) -> Result<Wanted> {
     Ok(Wanted::New(request))
 }
 
-/// Each branch's commit and that commit's subject. A name that is no branch is left out.
-fn tips_of<'a>(
-    project: &Project,
-    branches: impl Iterator<Item = &'a Branch>,
-) -> Result<HashMap<Branch, (CommitId, String)>> {
-    let query = project.git().cmd(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(subject)"]);
-    let read = |line: &str| {
-        let mut fields = line.splitn(3, ' ');
-        Some((Branch::new(fields.next()?), (CommitId::new(fields.next()?), fields.next()?.to_owned())))
-    };
-    Ok(query.args(branches.map(Branch::full_ref)).text()?.lines().filter_map(read).collect())
-}
-
 /// Whether the branch is the place where a person resolves the request's conflict.
 fn is_being_resolved(project: &Project, request: &Request) -> Result<bool> {
     Ok(project.store.rival_of(request)?.is_some_and(|entry| matches!(entry.course.hold, Some(Hold::Conflict(_)))))
@@ -156,9 +143,9 @@ pub fn moved_branches(project: &Project, wanted: &[Wanted]) -> Result<Vec<Branch
     if of_tasks.is_empty() {
         return Ok(Vec::new());
     }
-    let (tips, mut moved) = (tips_of(project, of_tasks.iter().map(|request| &request.branch))?, Vec::new());
+    let (tips, mut moved) = (project.git().tips(of_tasks.iter().map(|request| request.branch.full_ref()))?, Vec::new());
     for request in of_tasks {
-        if tips.get(&request.branch).is_some_and(|(tip, _)| *tip != request.tip)
+        if tips.get(&request.branch.full_ref()).is_some_and(|tip| tip.commit != request.tip)
             && !is_being_resolved(project, request)?
         {
             moved.push(request.branch.clone());
@@ -180,11 +167,11 @@ fn as_task(project: &Project, branch: &Branch, tip: &CommitId) -> Result<Option<
 
 fn of_branches(project: &Project, branches: &[Branch], into: Option<&Branch>) -> Result<Vec<Wanted>> {
     let checkout = project.checkout()?;
-    let (config, tips) = (config::load(&checkout)?, tips_of(project, branches.iter())?);
+    let (config, tips) = (config::load(&checkout)?, project.git().tips(branches.iter().map(Branch::full_ref))?);
     let mut target = into.cloned();
     let mut wanted = Vec::new();
     for branch in branches {
-        let (tip, subject) = tips.get(branch).ok_or_else(|| no_such_branch(branch))?;
+        let Tip { commit: tip, subject } = tips.get(&branch.full_ref()).ok_or_else(|| no_such_branch(branch))?;
         if let Some(request) = as_task(project, branch, tip)? {
             wanted.push(Wanted::New(request));
             continue;

@@ -1,6 +1,6 @@
 //! How a run stands.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::Result;
@@ -104,11 +104,10 @@ pub fn lanes_left(project: &Project, run: RunId) -> Result<Vec<(NodeId, Branch)>
     if writers.is_empty() {
         return Ok(Vec::new());
     }
-    let listed = project.git().cmd(["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads/sw/"]).text()?;
-    let tips: HashMap<&str, &str> = listed.lines().filter_map(|line| line.split_once(' ')).collect();
+    let tips = project.git().tips(["refs/heads/sw/"])?;
     let has_commits = |writer: &&Agent| {
-        let ends = tips.get(writer.branch().full_ref().as_str()).zip(writer.progress.base.as_ref());
-        ends.is_some_and(|(tip, base)| *tip != base.as_str())
+        let ends = tips.get(&writer.branch().full_ref()).zip(writer.progress.base.as_ref());
+        ends.is_some_and(|(tip, base)| tip.commit != *base)
     };
     writers.into_iter().filter(has_commits).map(|writer| Ok((member_of(writer)?.id.clone(), writer.branch()))).collect()
 }

@@ -38,7 +38,8 @@ impl Store {
 
     /// Whether the queue will take any entry further unaided.
     pub fn queue_is_moving(&self) -> Result<bool> {
-        self.value(&format!("SELECT EXISTS (SELECT 1 FROM landings WHERE {IS_IN_QUEUE} AND state != 'held')"), [])
+        let states = self.values(&format!("SELECT DISTINCT state FROM landings WHERE {IS_IN_QUEUE}"), [])?;
+        Ok(states.into_iter().any(LandingState::is_moving))
     }
 
     pub fn newest_landing(&self) -> Result<Option<LandingId>> {

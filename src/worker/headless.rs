@@ -9,6 +9,7 @@ use super::node;
 use super::opening::{self, Opening};
 use super::record::{self, Close, Record};
 use super::runner::TurnContext;
+use super::vitals::Seat;
 use crate::guard::Fence;
 use crate::mail::deliver::Parcel;
 use crate::merge::forecast::Forecast;
@@ -38,7 +39,7 @@ struct Conversation<'a> {
 pub fn hold(context: &TurnContext, news: &[String], budget_usd: f64) -> Result<Close> {
     let Opening { cmd, input, reader, fence, mail, resumes, prompt, .. } =
         opening::prepare(context, news, budget_usd, false)?;
-    let record = Record::open(context)?;
+    let record = Record::open(context, Seat::UnderRunner)?;
     let stdin = match input {
         Input::Prompt => prompt.in_file()?.reopen()?.into(),
         Input::File(ref path) => std::fs::File::open(path)?.into(),

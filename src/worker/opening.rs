@@ -65,16 +65,12 @@ pub fn prepare<'a>(
         })?;
     }
     let (dir, sw) = (project.agent_dir(&agent.name)?, project.program()?);
-    if !runtime.adapter.can_resume_in(&worktree.path, &dir) {
-        agent =
-            context.update(|agent| _ = agent.progress.session.take_if(|session| session.runtime == runtime.name))?;
+    let has_session = agent.progress.session.as_ref().is_some_and(|session| session.runtime == runtime.name);
+    if has_session && !runtime.adapter.can_resume_in(&worktree.path, &dir) {
+        agent = context.update(|agent| agent.progress.session = None)?;
     }
     let features = runtime.adapter.features();
-    let session = agent
-        .progress
-        .session
-        .as_ref()
-        .filter(|session| session.runtime == runtime.name && features.memory == Memory::Session);
+    let session = agent.progress.session.as_ref().filter(|_| has_session && features.memory == Memory::Session);
     let fence = Fence::around(project, config, &agent, &worktree.path, runtime.adapter)?;
     let connection = credentials::connect(config, runtime, turn.engine.model.as_deref())?;
     let mail = Parcel::for_prompt(project, &agent.name)?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::allowance;
 use super::runner::TurnContext;
-use super::vitals::Vitals;
+use super::vitals::{Seat, Vitals};
 use crate::model::agent::Session;
 use crate::model::event::EventKind;
 use crate::model::text::{head, one_line};
@@ -36,11 +36,11 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    pub fn open(context: &'a TurnContext<'a>) -> Result<Self> {
+    pub fn open(context: &'a TurnContext<'a>, seat: Seat) -> Result<Self> {
         let path = context.project.agent_dir(&context.agent()?.name)?.join(transcript::TRANSCRIPT);
         Ok(Self {
             context,
-            vitals: Vitals::new(context),
+            vitals: Vitals::new(context, seat),
             transcript: File::options().create(true).append(true).open(path)?,
             transcript_bytes: 0,
             has_answered: false,

@@ -30,8 +30,17 @@ pub struct Vitals<'a> {
     advice: Option<Advice>,
     has_begun: bool,
     last_line: String,
-    /// A process that uses CPU to animate its terminal, whether or not it gets anywhere.
-    pub animated: Option<u32>,
+    seat: Seat,
+}
+
+/// Where the agent's CLI runs.
+#[derive(Clone, Copy)]
+pub enum Seat {
+    UnderRunner,
+    /// It descends from tmux, and uses CPU to animate its terminal whether or not it gets anywhere.
+    InPane {
+        pid: u32,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +50,7 @@ struct Sample {
 }
 
 impl<'a> Vitals<'a> {
-    pub fn new(context: &'a TurnContext<'a>) -> Self {
+    pub fn new(context: &'a TurnContext<'a>, seat: Seat) -> Self {
         let period = watchdog::sample_period(context.config.watchdog.stall_after.0);
         Self {
             context,
@@ -52,7 +61,7 @@ impl<'a> Vitals<'a> {
             advice: None,
             has_begun: false,
             last_line: String::new(),
-            animated: None,
+            seat,
         }
     }
 
@@ -93,9 +102,11 @@ impl<'a> Vitals<'a> {
     /// `unfinished_line` is what the agent has printed since its last line break, as a prompt would be.
     pub fn sample(&mut self, unfinished_line: &str) -> Result<Option<Outcome>> {
         self.saw_line(&environment::redact(unfinished_line));
-        // What has a terminal descends from tmux.
-        let reach = if self.animated.is_some() { Reach::Machine } else { Reach::OwnTree };
-        let cpu = process_tree::cpu_time(reach, &self.context.turn.token, self.animated)?;
+        let token = &self.context.turn.token;
+        let cpu = match self.seat {
+            Seat::UnderRunner => process_tree::cpu_time(Reach::OwnTree, token, None)?,
+            Seat::InPane { pid } => process_tree::cpu_time(Reach::Machine, token, Some(pid))?,
+        };
         let now = Sample { cpu, files: self.fingerprint() };
         // Less CPU time than before means that a process has ended, which is progress too.
         let has_moved = self

@@ -32,14 +32,11 @@ impl Worktree<'_> {
 
     /// One that cannot be brought to its commit where it is becomes an empty folder, which is then filled anew.
     fn renew_submodules(&self, git_dir: &Path) -> Result<()> {
-        for entry in self.git().cmd(["ls-files", "-z", "--stage"]).records()? {
-            let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|link| link.split_once(" 0\t")) else {
-                continue;
-            };
+        for (path, commit) in &self.git().gitlinks()? {
             let folder = self.path.join(path);
             let found = git::locate(&folder).ok().flatten().map(|inner| inner.git_dir);
             let repository = found.filter(|inner| inner.starts_with(git_dir.join("modules")));
-            if repository.is_none() || self.wipe(path, &["reset", "--quiet", "--hard", commit]).is_err() {
+            if repository.is_none() || self.wipe(path, &["reset", "--quiet", "--hard", commit.as_str()]).is_err() {
                 repository.iter().chain([&folder]).try_for_each(|folder| files::remove(folder))?;
                 std::fs::create_dir_all(folder)?;
             }

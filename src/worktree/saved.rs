@@ -12,7 +12,7 @@ use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::project::Project;
 use crate::sys::environment::Changes;
-use crate::sys::git::{Git, copy_index};
+use crate::sys::git::{Git, Tip, copy_index};
 
 const PREFIX: &str = "refs/sw/saved/";
 /// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
@@ -110,9 +110,8 @@ pub fn nested_work(worktree: &Worktree) -> Result<Vec<String>> {
 /// `git status` they look committed.
 pub fn dangling_links(worktree: &Worktree) -> Result<Vec<String>> {
     let (git, fetched) = (worktree.git(), worktree.submodules()?);
-    let index = git.cmd(["ls-files", "-z", "--stage"]).records()?;
     let mut dangling = Vec::new();
-    for (_, path) in index.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t')) {
+    for (path, _) in &git.gitlinks()? {
         let inner = worktree.path.join(path);
         let is_empty = !inner.read_dir().is_ok_and(|mut entries| entries.next().is_some());
         if is_empty || fetched.iter().any(|(known, ..)| known == path) {
@@ -189,15 +188,11 @@ pub fn last_of(project: &Project, agent: &Agent) -> Result<Option<Saved>> {
 
 /// Oldest first.
 pub fn list_saved(project: &Project) -> Result<Vec<Saved>> {
-    let listing = project.git().cmd(["for-each-ref", "--format=%(refname) %(objectname) %(subject)", PREFIX]).text()?;
-    let read = |line: &str| {
-        let mut fields = line.splitn(3, ' ');
-        let (reference, commit, why) = (fields.next()?, fields.next()?, fields.next()?);
+    let read = |(reference, Tip { commit, subject }): (String, Tip)| {
         let (agent, at) = reference.strip_prefix(PREFIX)?.split_once('/')?;
-        let (agent, at, commit) = (AgentName::new(agent), Moment(at.parse().ok()?), CommitId::new(commit));
-        Some(Saved { agent, at, reference: reference.to_owned(), commit, why: why.to_owned() })
+        Some(Saved { agent: AgentName::new(agent), at: Moment(at.parse().ok()?), reference, commit, why: subject })
     };
-    let mut saved: Vec<Saved> = listing.lines().filter_map(read).collect();
+    let mut saved: Vec<Saved> = project.git().tips([PREFIX])?.into_iter().filter_map(read).collect();
     saved.sort_by_key(|saved| saved.at);
     Ok(saved)
 }

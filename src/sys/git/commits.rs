@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Git;
+use super::{Git, Kinship};
 use crate::model::ids::{CommitId, TreeId};
 use crate::sys::environment::Changes;
 use crate::sys::process::Cmd;
@@ -43,14 +43,10 @@ impl Git {
 
     /// A commit that holds both and is only measured from, made if neither holds the other. `None` if they conflict.
     pub fn join_unsigned(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Option<CommitId>> {
-        match self.merge_base(ours, theirs)? {
-            Some(base) if base == *theirs => Ok(Some(ours.clone())),
-            Some(base) if base == *ours => Ok(Some(theirs.clone())),
-            _ => self
-                .merged_tree(ours, theirs)?
-                .map(|tree| self.commit_tree(&tree, &[ours, theirs], message))
-                .transpose(),
+        if let Kinship::HeldBy(holder) = self.kinship(ours, theirs)? {
+            return Ok(Some(holder.clone()));
         }
+        self.merged_tree(ours, theirs)?.map(|tree| self.commit_tree(&tree, &[ours, theirs], message)).transpose()
     }
 
     pub fn has_identity(&self) -> Result<bool> {

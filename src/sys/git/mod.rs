@@ -14,6 +14,7 @@ mod session;
 mod swap;
 mod worktrees;
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -44,6 +45,19 @@ pub const NO_HOOKS: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
 pub fn no_such_branch(branch: &Branch) -> anyhow::Error {
     failure(format!("there is no branch named {branch}"), "`git branch` lists the branches")
+}
+
+/// The commit that a ref names.
+pub struct Tip {
+    pub commit: CommitId,
+    pub subject: String,
+}
+
+pub enum Kinship<'a> {
+    /// This one of the two holds the other.
+    HeldBy(&'a CommitId),
+    /// They have these merge bases, or none.
+    Forked(Vec<CommitId>),
 }
 
 /// Git as run in one folder: the top of a worktree, or a git dir.
@@ -125,7 +139,17 @@ impl Git {
         self.find_branch(branch)?.ok_or_else(|| no_such_branch(branch))
     }
 
-    /// What follows `sw/` in each branch that starts so.
+    /// The refs that have one of these full names, or are in a folder that has, by their full names.
+    pub fn tips(&self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<BTreeMap<String, Tip>> {
+        let listing = self.cmd(["for-each-ref", "--format=%(refname) %(objectname) %(subject)"]).args(names).text()?;
+        let read = |line: &str| {
+            let mut fields = line.splitn(3, ' ').map(str::to_owned);
+            Some((fields.next()?, Tip { commit: CommitId::new(fields.next()?), subject: fields.next()? }))
+        };
+        Ok(listing.lines().filter_map(read).collect())
+    }
+
+    /// What follows `sw/` in each branch that starts so. Unlike `tips`, it reads no commit.
     pub fn agent_branches(&self) -> Result<Vec<String>> {
         let names = self.cmd(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/heads/sw/"]).text()?;
         Ok(names.lines().map(str::to_owned).collect())
@@ -156,6 +180,13 @@ impl Git {
             || (is_here(descendant)? && is_here(commit)? && self.is_ancestor(commit, descendant)?))
     }
 
+    /// Whether two commits need joining, and from where.
+    pub fn kinship<'a>(&self, a: &'a CommitId, b: &'a CommitId) -> Result<Kinship<'a>> {
+        let bases = self.merge_bases(a, b)?;
+        let holder = [(a, b), (b, a)].into_iter().find(|(_, held)| bases.contains(held));
+        Ok(holder.map_or(Kinship::Forked(bases), |(holder, _)| Kinship::HeldBy(holder)))
+    }
+
     /// There are several after merges that crossed.
     pub fn merge_bases(&self, a: &CommitId, b: &CommitId) -> Result<Vec<CommitId>> {
         let listing = self.cmd(["merge-base", "--all"]).args([a, b]).answer()?;
@@ -163,7 +194,7 @@ impl Git {
     }
 
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
-        Ok(self.cmd(["merge-base"]).args([a, b]).answer()?.map(CommitId::new))
+        Ok(self.merge_bases(a, b)?.into_iter().next())
     }
 
     /// Between two commits or two trees. Both paths of a rename are listed.
@@ -175,6 +206,15 @@ impl Git {
     pub fn dirty_paths(&self) -> Result<Vec<String>> {
         let status = self.cmd(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]).records()?;
         Ok(status.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
+    }
+
+    /// The folders that the index has as links to a commit, as a submodule is. One in conflict comes once for each side.
+    pub fn gitlinks(&self) -> Result<Vec<(String, CommitId)>> {
+        let read = |entry: &String| {
+            let (summary, path) = entry.strip_prefix("160000 ")?.split_once('\t')?;
+            Some((path.to_owned(), CommitId::new(summary.split(' ').next()?)))
+        };
+        Ok(self.cmd(["ls-files", "-z", "--stage"]).records()?.iter().filter_map(read).collect())
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {

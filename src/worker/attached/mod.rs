@@ -12,6 +12,7 @@ use self::waking::Waker;
 use super::opening::{self, Opening};
 use super::record::{self, Close, Record};
 use super::runner::TurnContext;
+use super::vitals::Seat;
 use super::{prompt, view};
 use crate::merge::forecast::Forecast;
 use crate::model::agent::{Agent, Cause};
@@ -89,10 +90,10 @@ pub fn hold(context: &TurnContext, news: &[String], budget_usd: f64) -> Result<C
     let mut attendance = Attendance {
         context,
         session,
+        record: Record::open(context, Seat::InPane { pid: pane.pid })?,
         pane,
         activity: Activity::Starting,
         observer,
-        record: Record::open(context)?,
         opened_at: Instant::now(),
         is_announced: false,
         awaits_own_prompt: is_prompted,
@@ -104,7 +105,6 @@ pub fn hold(context: &TurnContext, news: &[String], budget_usd: f64) -> Result<C
         pause: FIRST_PAUSE,
         next_look: Some(Instant::now()),
     };
-    attendance.record.vitals.animated = Some(attendance.pane.pid);
     let close = attendance.follow();
     attendance.pane.end()?;
     // A CLI saves what it has spent as it exits.
