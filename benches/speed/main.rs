@@ -21,9 +21,9 @@ const GROUPS: &[Group] = &[
     ("sling", latency::sling),
     ("notes", notes::choosing),
     ("landing", landing::fifty_branches),
-    ("workers", scale::two_hundred_workers),
     ("graph", scale::thousand_nodes),
     ("memory", scale::memory),
+    ("workers", scale::two_hundred_workers),
     ("commands", commands::small_and_large),
 ];
 

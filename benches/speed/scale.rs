@@ -12,14 +12,17 @@ pub fn two_hundred_workers() {
     const ROUNDS: usize = 5;
     let work = "sleep 5 && echo done > \"work-$SW_AGENT.txt\" && git add -A && git commit -qm Work";
     let mut times = [Vec::new(), Vec::new()];
-    for round in 0..ROUNDS {
-        // Git slows down with each worktree that a repository has, so each side has its own.
-        let scratches = [(); 2].map(|()| Scratch::new(1500, work, &format!("max_workers: {WORKERS_AT_ONCE}")));
+    // Git slows down with each worktree that a repository has, so each side has its own. None is deleted before the
+    // end, since that slows the file system for whichever side comes next.
+    let scratch = || Scratch::new(1500, work, &format!("max_workers: {WORKERS_AT_ONCE}"));
+    let rounds = [(); ROUNDS].map(|()| [scratch(), scratch()]);
+    for (round, scratches) in rounds.iter().enumerate() {
         for side in [round % 2, (round + 1) % 2] {
             scratches[side].sh("sync");
             times[side].push([under_sw, under_xargs][side](&scratches[side]));
         }
     }
+    eprintln!("The rounds of 200 workers, under sw and under xargs: {times:.1?}");
     let [ours, theirs] = times.map(median);
     against("200 workers at once, each 5 s in 1,500 files", ours, ("`xargs -P`", theirs), 1.1, Duration::ZERO);
 }
