@@ -9,6 +9,9 @@ const SAMPLES_PER_STALL: u32 = 4;
 const SAMPLES_PER_REMEDY: u32 = 2;
 /// How often triage may grant more time in one turn.
 const MAX_EXTENSIONS: u32 = 3;
+/// CPU use alone counts as progress for this long, or for this many stalls if that is longer.
+const LONGEST_SPIN: Duration = Duration::from_secs(2 * 60 * 60);
+const STALLS_PER_SPIN: u32 = 12;
 const REPEATS_BEFORE_NUDGE: u32 = 4;
 const REPEATS_BEFORE_RESTART: u32 = 8;
 
@@ -32,6 +35,8 @@ pub enum Advice {
 #[derive(Debug, Default)]
 pub struct Watchdog {
     quiet_samples: u32,
+    /// The periods since the last progress in which there was CPU use and nothing else.
+    spun: Duration,
     extensions: u32,
     last_call: String,
     failed_repeats: u32,
@@ -59,10 +64,24 @@ impl Watchdog {
     }
 
     pub fn saw_progress(&mut self) {
-        self.quiet_samples = 0;
+        (self.quiet_samples, self.spun) = (0, Duration::ZERO);
     }
 
-    /// A whole period has passed with no event, no CPU use and no change to a file.
+    /// A whole period has passed with CPU use and nothing else. Says whether that still counts as progress.
+    pub fn saw_only_cpu(&mut self, period: Duration) -> bool {
+        self.spun += period;
+        let is_progress = !self.is_spinning(period);
+        if is_progress {
+            self.quiet_samples = 0;
+        }
+        is_progress
+    }
+
+    pub fn is_spinning(&self, period: Duration) -> bool {
+        self.spun > LONGEST_SPIN.max(period.saturating_mul(SAMPLES_PER_STALL * STALLS_PER_SPIN))
+    }
+
+    /// A whole period has passed with no event, no change to a file and no CPU use that counts.
     pub fn saw_nothing(&mut self) -> Option<Remedy> {
         self.quiet_samples += 1;
         let overdue = self.quiet_samples.checked_sub(SAMPLES_PER_STALL)?;
@@ -78,7 +97,7 @@ impl Watchdog {
     pub fn extend(&mut self) {
         if self.extensions < MAX_EXTENSIONS {
             self.extensions += 1;
-            self.quiet_samples = 0;
+            self.saw_progress();
         }
     }
 
@@ -122,6 +141,18 @@ mod tests {
             remedy => remedy == Some(Remedy::Restart),
         };
         assert_eq!((1..100).find(is_restart), Some(6 * MAX_EXTENSIONS + 8));
+    }
+
+    #[test]
+    fn cpu_use_alone_is_progress_for_two_hours_or_twelve_stalls_since_other_progress() {
+        let minutes_excused = |stall_minutes: u64| {
+            let (mut watchdog, period) = (Watchdog::default(), sample_period(Duration::from_mins(stall_minutes)));
+            assert!(watchdog.saw_only_cpu(period));
+            watchdog.saw_progress();
+            let samples = (0..10_000).take_while(|_| watchdog.saw_only_cpu(period)).count();
+            samples as u64 * period.as_secs() / 60
+        };
+        assert_eq!([1, 10, 60].map(minutes_excused), [120, 120, 720]);
     }
 
     #[test]

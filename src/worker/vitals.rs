@@ -108,13 +108,18 @@ impl<'a> Vitals<'a> {
             Seat::InPane { pid } => process_tree::cpu_time(Reach::Machine, token, Some(pid))?,
         };
         let now = Sample { cpu, files: self.fingerprint() };
-        // Less CPU time than before means that a process has ended, which is progress too.
-        let has_moved = self
-            .last
-            .replace(now)
-            .is_some_and(|last| last.files != now.files || watchdog::is_busy(now.cpu.abs_diff(last.cpu), self.period));
+        let has_moved = match self.last.replace(now) {
+            Some(last) if last.files != now.files => {
+                self.watchdog.saw_progress();
+                true
+            }
+            // Less CPU time than before means that a process has ended, which is progress too.
+            Some(last) if watchdog::is_busy(now.cpu.abs_diff(last.cpu), self.period) => {
+                self.watchdog.saw_only_cpu(self.period)
+            }
+            _ => false,
+        };
         let outcome = if has_moved {
-            self.watchdog.saw_progress();
             self.advice = None;
             None
         } else {
@@ -127,8 +132,11 @@ impl<'a> Vitals<'a> {
     fn on_quiet(&mut self) -> Result<Option<Outcome>> {
         const NUDGE: &str = "You seem to have stalled. If a command is hanging, end it and go another way. If you are stuck, ask, or `sw fail`.";
         let TurnContext { config, runtime, .. } = self.context;
-        let mut why =
-            format!("the worker has stalled: no output, CPU use or file change for {}", config.watchdog.stall_after);
+        let mut why = if self.watchdog.is_spinning(self.period) {
+            "the worker has stalled: it has used CPU for hours, with no output or file change".to_owned()
+        } else {
+            format!("the worker has stalled: no output, CPU use or file change for {}", config.watchdog.stall_after)
+        };
         if !self.last_line.is_empty() && !self.last_line.starts_with('{') {
             why.push_str(&format!(", after printing `{}`", self.last_line));
         }
