@@ -32,7 +32,10 @@ pub fn range(project: &Project, agent: &Agent) -> Result<(CommitId, CommitId)> {
     let worktree = agent.slot.map(|slot| Worktree::new(project, &config, slot)).transpose()?;
     let tip = match worktree.filter(|worktree| agent.progress.base.is_some() && worktree.exists()) {
         Some(worktree) => Some(saved::snapshot(&worktree, None, "uncommitted changes")?),
-        None => saved::last_of(project, agent)?.map(|saved| saved.commit).or(git.find_branch(&agent.branch())?),
+        None => {
+            let last = saved::last_of(project, agent)?.filter(saved::Saved::comes_back);
+            last.map(|saved| saved.commit).or(git.find_branch(&agent.branch())?)
+        }
     };
     match tip.filter(|_| agent.progress.base.is_some()) {
         Some(tip) => Ok((prepare::base_now(&git, agent, &tip)?, tip)),

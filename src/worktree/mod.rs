@@ -6,6 +6,7 @@ pub mod pool;
 mod reset;
 pub mod saved;
 pub mod stale_locks;
+mod unseen;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ use crate::sys::environment::{self, Changes};
 use crate::sys::git::{self, Git, NO_HOOKS};
 use crate::sys::latch::Latch;
 use crate::sys::lock::{Lease, Lock};
-use crate::sys::process::Cmd;
+use crate::sys::process::{self, Cmd};
 
 /// Blocks of ten ports, from 10000 up to where Linux starts to hand out ports of its own.
 const PORT_BLOCKS: u64 = 2270;
@@ -133,7 +134,7 @@ impl<'a> Worktree<'a> {
             self.clear_stale_locks(branch)?;
             self.registry_lock().and_then(|_lock| check_out(&[]))
         };
-        let Err(error) = check_out(&[]).or_else(again) else { return Ok(()) };
+        let Err(error) = process::unless_killed(check_out(&[]).or_else(again))? else { return Ok(()) };
         // A post-checkout hook cannot undo a checkout, but git exits with its status. Many need the set-up first.
         check_out(&NO_HOOKS)?;
         self.warn(&format!("a git hook failed, so the worktree was checked out without hooks: {error:#}"))

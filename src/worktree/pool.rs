@@ -41,9 +41,13 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
         {
             git.cmd(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
         }
-        if !store.is_slot_saved(slot)? && has_unlanded_work(project, &agent, Some(&worktree))? {
-            saved::save(project, &agent, Some(&worktree), &format!("the worktree of a task that is {}", agent.state))?;
-            store.write_quietly(|tx| tx.mark_slot_saved(slot))?;
+        if !store.is_slot_saved(slot)? {
+            saved::set_aside_unseen(project, Some(&agent), &worktree)?;
+            if has_unlanded_work(project, &agent, Some(&worktree))? {
+                let why = format!("the worktree of a task that is {}", agent.state);
+                saved::save(project, &agent, Some(&worktree), &why)?;
+                store.write_quietly(|tx| tx.mark_slot_saved(slot))?;
+            }
         }
         worktree.tear_down(latch)?;
         worktree.reset()

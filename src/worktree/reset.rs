@@ -8,7 +8,7 @@ use super::{Worktree, from_top};
 use crate::model::ids::CommitId;
 use crate::sys::files;
 use crate::sys::git::{self, NO_HOOKS};
-use crate::sys::process::Cmd;
+use crate::sys::process::{self, Cmd};
 
 impl Worktree<'_> {
     /// Leaves the branch and throws away all but the `worktree.keep` folders.
@@ -72,17 +72,13 @@ impl Worktree<'_> {
             git.cmd(NO_HOOKS).args(put_back).run()?;
             git.cmd(["clean", "-qffdx"]).args(&kept).run()
         };
-        wipe().or_else(|_| self.unlock_folders().and_then(|()| wipe())).map(drop)
+        process::unless_killed(wipe())?.or_else(|_| self.unlock_folders().and_then(|()| wipe())).map(drop)
     }
 
     /// Git would overlook the next task's edits to a file that the last one marked assume-unchanged or skip-worktree.
     /// A sparse checkout marks its own files again.
     fn unhide_files(&self) -> Result<()> {
-        let listing = self.git().cmd(["ls-files", "-z", "-v"]).records()?;
-        let is_hidden = |(tag, path): (&str, &str)| {
-            tag.starts_with(char::is_lowercase) || (tag == "S" && self.path.join(path).exists())
-        };
-        if listing.iter().filter_map(|entry| entry.split_once(' ')).any(is_hidden) {
+        if !self.hidden_files()?.is_empty() {
             self.git().cmd(["read-tree", "--empty"]).run()?;
             self.git().cmd(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
         }

@@ -1,5 +1,7 @@
 //! Work kept under `refs/sw/saved/`, before anything that would destroy it.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -11,8 +13,7 @@ use crate::model::ids::{AgentName, CommitId, TreeId};
 use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::project::Project;
-use crate::sys::environment::Changes;
-use crate::sys::git::{Git, Tip, copy_index};
+use crate::sys::git::{Git, Tip, locate};
 
 const PREFIX: &str = "refs/sw/saved/";
 /// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
@@ -29,20 +30,24 @@ pub struct Saved {
     pub why: String,
 }
 
+impl Saved {
+    /// Whether its changes are part of the task's work.
+    pub fn comes_back(&self) -> bool {
+        !self.why.starts_with(SET_ASIDE)
+    }
+}
+
 /// A commit on top of HEAD of all that the worktree holds but ignored files. It runs no hook and no signer, and
 /// leaves the index, the files and the branch alone.
 pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
     let git_dir = worktree.git_dir().ok_or_else(|| anyhow::anyhow!("{} is not a worktree", worktree.path.display()))?;
-    let scratch = tempfile::tempdir_in(&git_dir)?;
-    let index = scratch.path().join("index");
-    // The copy spares hashing unchanged files.
-    copy_index(&git_dir, &index)?;
-    let git = worktree.git().with(Changes::default().set("GIT_INDEX_FILE", &index));
-    git.cmd(["add", "--all", "--sparse"]).run()?;
-    let tree = TreeId::new(git.cmd(["write-tree"]).text()?);
+    on_head(&worktree.git(), &worktree.git().tree_of_files(&git_dir, &[])?, also_keep, message)
+}
+
+fn on_head(git: &Git, tree: &TreeId, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
     let head = git.head()?;
     let parents: Vec<&CommitId> = std::iter::once(&head).chain(also_keep.filter(|other| **other != head)).collect();
-    git.with(&worktree.git().fallback_identity()?).commit_tree(&tree, &parents, message)
+    git.clone().with(&git.fallback_identity()?).commit_tree(tree, &parents, message)
 }
 
 /// Where HEAD last was by the worktree's own log, which outlives a deleted branch. With no such file, as under
@@ -65,19 +70,53 @@ pub fn save(project: &Project, agent: &Agent, worktree: Option<&Worktree>, why: 
         }
         (None, None) => return Ok(None),
     };
-    let reference = format!("{PREFIX}{}/{}", agent.name, Moment::now().0);
-    git.cmd(["update-ref", &reference, commit.as_str()]).run()?;
-    project.store.note(Some(agent.task), EventKind::Saved, &format!("{why}: saved as {reference}"))?;
-    Ok(Some(reference))
+    keep(project, Some(agent), &commit, why).map(Some)
+}
+
+/// What no agent owns is the person's.
+fn owner(agent: Option<&Agent>) -> AgentName {
+    agent.map_or_else(AgentName::human, |agent| agent.name.clone())
+}
+
+fn keep(project: &Project, agent: Option<&Agent>, commit: &CommitId, why: &str) -> Result<String> {
+    let reference = format!("{PREFIX}{}/{}", owner(agent), Moment::now().0);
+    project.git().cmd(["update-ref", &reference, commit.as_str()]).run()?;
+    project.store.note(agent.map(|agent| agent.task), EventKind::Saved, &format!("{why}: saved as {reference}"))?;
+    Ok(reference)
 }
 
 /// Saves a worktree in which a conflict was set out for a person.
 pub fn save_conflict(project: &Project, worktree: &Worktree) -> Result<()> {
-    let (owner, why) = (AgentName::new("conflicts"), "the worktree of a conflict");
-    let commit = all_of(worktree, &owner, None, why)?;
-    let reference = format!("{PREFIX}{owner}/{commit}");
-    project.git().cmd(["update-ref", &reference, commit.as_str()]).run()?;
-    project.store.note(None, EventKind::Saved, &format!("{why}: saved as {reference}"))
+    let why = "the worktree of a conflict";
+    set_aside_unseen(project, None, worktree)?;
+    keep(project, None, &all_of(worktree, &owner(None), None, why)?, why).map(drop)
+}
+
+/// Saves the edits that git has been told to overlook. It comes before `save`, whose save must be the last.
+pub fn set_aside_unseen(project: &Project, agent: Option<&Agent>, worktree: &Worktree) -> Result<()> {
+    let (git, files) = (worktree.git(), worktree.unwatched_files()?);
+    if let Some(git_dir) = worktree.git_dir().filter(|_| !files.is_empty()) {
+        let all = git.tree_of_files(&git_dir, &files)?;
+        let unseen = git.changed_paths(&git.tree_of_files(&git_dir, &[])?, &all)?;
+        if !unseen.is_empty() {
+            let why = format!("{SET_ASIDE}edits that git was told to overlook ({})", list(&unseen));
+            keep(project, agent, &on_head(&git, &all, None, &why)?, &why)?;
+        }
+    }
+    // A project may have git `ignore` a submodule.
+    keep_submodule_commits(worktree, &owner(agent))?;
+    for (path, inner, users) in filled_submodules(worktree)? {
+        if let Some(location) = locate(inner.dir())?
+            && !inner.dirty_paths()?.is_empty()
+        {
+            let why = format!("edits in the submodule {path}");
+            let commit = on_head(&inner, &inner.tree_of_files(&location.git_dir, &[])?, None, &why)?;
+            let reference = copy_commit(&commit, &inner, &users, &owner(agent))?;
+            let text = format!("{why}: saved in your clone of it as {reference}");
+            project.store.note(agent.map(|agent| agent.task), EventKind::Saved, &text)?;
+        }
+    }
+    Ok(())
 }
 
 /// A `snapshot` after which the worktree may be emptied. It fails if there is work that it would miss.
@@ -146,18 +185,30 @@ fn require_no_nested_work(worktree: &Worktree) -> Result<()> {
 
 /// A worktree has its own clone of each submodule, so commits made there are copied to the user's.
 pub fn keep_submodule_commits(worktree: &Worktree, agent: &AgentName) -> Result<()> {
-    for (path, _, source) in worktree.submodules()? {
-        let inner = worktree.path.join(path);
-        if inner.join(".git").exists() {
-            let (head, users) = (Git::at(&inner).head()?, Git::at(&source));
-            if users.resolve(head.as_str())?.is_none() {
-                let fetch =
-                    ["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
-                users.cmd(fetch).arg(inner).arg(format!("HEAD:{PREFIX}{agent}/{head}")).run()?;
-            }
+    for (_, inner, users) in filled_submodules(worktree)? {
+        let head = inner.head()?;
+        if users.resolve(head.as_str())?.is_none() {
+            copy_commit(&head, &inner, &users, agent)?;
         }
     }
     Ok(())
+}
+
+/// Each one's path, the worktree's clone of it, and the user's.
+fn filled_submodules(worktree: &Worktree) -> Result<Vec<(String, Git, Git)>> {
+    let filled = |(path, _, source): (String, _, PathBuf)| {
+        let inner = worktree.path.join(&path);
+        (inner.join(".git").exists() && !inner.is_symlink()).then(|| (path, Git::at(&inner), Git::at(&source)))
+    };
+    Ok(worktree.submodules()?.into_iter().filter_map(filled).collect())
+}
+
+fn copy_commit(commit: &CommitId, from: &Git, to: &Git, owner: &AgentName) -> Result<String> {
+    let reference = format!("{PREFIX}{owner}/{commit}");
+    // Older protocols hand over only what a ref names.
+    let fetch = to.cmd(["-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"]);
+    fetch.args(["--no-tags", "--no-recurse-submodules"]).arg(from.dir()).arg(format!("{commit}:{reference}")).run()?;
+    Ok(reference)
 }
 
 /// Checks out the agent's branch, with the uncommitted changes that were last saved on top of it. A branch that has
@@ -171,7 +222,7 @@ pub fn bring_back(project: &Project, agent: &Agent, worktree: &Worktree) -> Resu
     // Work that was saved off the branch, as in the middle of a rebase, comes back off the branch.
     let is_on_branch = tip.as_ref().map_or(Ok(true), |tip| git.is_ancestor(tip, &start))?;
     worktree.check_out(is_on_branch.then_some(&branch), &start)?;
-    if let Some(saved) = last.filter(|saved| !saved.why.starts_with(SET_ASIDE)) {
+    if let Some(saved) = last.filter(Saved::comes_back) {
         worktree.git().cmd(["read-tree", "--reset", "-u"]).arg(&saved.commit).run()?;
         worktree.git().cmd(["reset", "--quiet"]).run()?;
     }

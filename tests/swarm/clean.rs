@@ -117,6 +117,25 @@ fn a_worktree_with_a_submodule_is_removed_and_commits_made_in_it_are_kept() {
     assert_eq!(world.git(["-C", "lib", "show", &format!("{inner}:l.txt")]), "l");
 }
 
+#[test]
+fn edits_in_a_submodule_that_git_ignores_are_saved_in_the_users_clone() {
+    let world = World::new();
+    world.sh("git init -q ../lib && cd ../lib && echo old > l.txt && git add l.txt && git commit -qm Start").ok();
+    world.sh("git -c protocol.file.allow=always submodule -q add \"$WORLD/lib\" lib").ok();
+    world.sh("git config -f .gitmodules submodule.lib.ignore all && git commit -qam 'Add lib'").ok();
+    world.sling("ada", "echo edit | tee a.txt lib/l.txt > lib/new.txt", &[]);
+    world.wait(0);
+    let path = path_of(&world, "ada");
+    world.sw(["clean", "--force"]).ok();
+    assert!(!path.exists());
+    let saved = world.git(["-C", "lib", "for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
+    assert_eq!(
+        ["l.txt", "new.txt"].map(|file| world.git(["-C", "lib", "show", &format!("{saved}:{file}")])),
+        ["edit"; 2]
+    );
+    assert!(world.log().contains(&saved));
+}
+
 const NESTING: &str = "git init -q tool; echo t > tool/t.txt; git -C tool add .; git -C tool commit -qm t; git add tool; git commit -qm tool";
 
 #[test]

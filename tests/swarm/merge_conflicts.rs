@@ -153,7 +153,7 @@ fn a_person_resolves_a_branch_in_a_worktree_of_sws_and_the_gates_still_count() {
     world.merge_branches(&["a"]).fails("a is held");
     world.sh(&format!("cd '{}'; echo Both. > README.md; touch bad; git add bad", conflict_worktree(&world))).ok();
     world.merge_branches(&["a"]).fails("a is refused");
-    world.until("the worktree has been saved", || !world.git(["for-each-ref", "refs/sw/saved/conflicts"]).is_empty());
+    world.until("the worktree has been saved", || world.sw(["restore"]).ok().text().contains("refs/sw/saved/human/"));
 
     world.merge_branches(&["a"]).fails("a is held");
     world.write(format!("{}/README.md", conflict_worktree(&world)), "Both.\n").commit("later", "");

@@ -174,6 +174,33 @@ fn the_locks_of_a_killed_git_are_cleared() {
 }
 
 #[test]
+fn a_checkout_that_is_killed_with_its_lock_taken_needs_nobody() {
+    let mut world = World::new();
+    let git = which::which("git").unwrap();
+    // Each mark `kill*` costs one checkout its life.
+    let shim = format!(
+        r#"case "$*" in *"checkout --quiet --force"*) for mark in "$WORLD"/marks/kill*; do
+             if rm "$mark" 2> /dev/null; then touch "$({git:?} rev-parse --git-dir)/index.lock"; kill -9 $$; fi
+           done;; esac
+           exec {git:?} "$@""#
+    );
+    let bin = world.executable("../bin/git", &shim).root.join("bin");
+    world.prepend_path(&bin).config("gates: ['true']");
+    let all_were_killed = || world.sh("test -z \"$(find ../marks -name 'kill*')\"").ok();
+
+    ["kill-1", "kill-2"].into_iter().for_each(|mark| world.mark(mark));
+    world.sling("ada", "echo a > a.txt", &[]);
+    require_work(&world, "a.txt");
+    all_were_killed();
+
+    // The second landing finds the gates' worktree there, and empties it.
+    world.branch("b", "touch b").branch("c", "touch c").merge_branches(&["b"]).ok();
+    world.mark("kill-3");
+    world.merge_branches(&["c"]).ok();
+    all_were_killed();
+}
+
+#[test]
 fn the_lock_of_a_live_git_is_left_to_it() {
     use std::io::{BufRead, BufReader, Write};
     let world = World::new();

@@ -93,6 +93,25 @@ fn what_a_task_hid_from_git_or_locked_does_not_trouble_the_next() {
     world.wait(0);
     assert_eq!(world.read("second"), world.read("../marks/first"));
     assert_eq!(world.read("a") + &world.read("b"), "a\nmore\nb\nmore\n");
+    let saved = world.git(["for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
+    assert_eq!(["a", "b"].map(|file| world.git(["show", &format!("{saved}:{file}")])), ["hidden"; 2]);
+}
+
+#[test]
+fn an_edit_to_a_file_that_the_set_up_made_is_set_aside_and_never_comes_back_to_land() {
+    let world = World::new();
+    world.write(".env", "secret\n").config("worktree: {copy: [.env], setup: 'echo made | tee edited > untouched'}");
+    let edit = r#"until [ edited -nt "$(git config core.excludesFile)" ]; do echo edit | tee edited > .env; done"#;
+    world.sling("ada", &format!("{edit}; echo a > a.txt; sw fail 'no idea'"), &[]);
+    world.wait(1);
+    world.sw(["clean", "--force"]).ok();
+
+    let saved = world.git(["for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
+    let changes = |save: &str| world.git(["diff", "--name-only", "trunk", save]);
+    assert_eq!(saved.lines().map(changes).collect::<Vec<_>>(), ["a.txt\nedited", "a.txt"]);
+    assert!(world.sw(["restore"]).ok().text().contains("told to overlook (edited)"));
+    let restored = world.sw(["restore", "ada"]).ok().text();
+    assert_eq!(world.git(["-C", &restored, "status", "--porcelain"]), "?? a.txt");
 }
 
 #[test]

@@ -24,7 +24,7 @@ use anyhow::{Context, Result};
 pub use self::commits::SIGNING_PATIENCE;
 pub use self::differences::{Difference, raw_records};
 pub use self::discover::{Location, linked_worktrees, locate};
-pub use self::index::{HeldIndex, copy_index};
+pub use self::index::HeldIndex;
 pub use self::merge_tree::Merge;
 pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
 pub use self::register::register_plainly;

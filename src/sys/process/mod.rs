@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-pub use self::output::{Exit, Output, was_killed};
+pub use self::output::{Exit, Output, unless_killed, was_killed};
 pub(super) use self::pipes::{Stream, wait_readable};
 use super::environment::{self, Changes};
 use super::latch::Latch;

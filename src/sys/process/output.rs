@@ -62,6 +62,15 @@ pub fn was_killed(error: &anyhow::Error) -> bool {
     exit.is_some_and(|exit| matches!(exit, Exit::Signal(_)) || exit.is_by_sigkill())
 }
 
+/// Passes a kill on as the outer error, for a caller that works around other failures. A killed git leaves its locks,
+/// so the next command would fail in a way that looks lasting.
+pub fn unless_killed<T>(result: anyhow::Result<T>) -> anyhow::Result<anyhow::Result<T>> {
+    match result {
+        Err(error) if was_killed(&error) => Err(error),
+        other => Ok(other),
+    }
+}
+
 impl Exit {
     /// A shell, and git, pass on the signal that killed their child as a status.
     pub fn is_by_sigkill(self) -> bool {
