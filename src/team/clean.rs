@@ -87,7 +87,7 @@ pub fn clean(project: &Project, options: Options) -> Result<Cleaned> {
     for (slot, _) in
         store.slots_in(SlotState::Stuck)?.into_iter().filter(|(_, owner)| owner.is_none() && !options.dry_run)
     {
-        let trouble = pool::recycle_conflict(project, slot, &latch)?;
+        let trouble = pool::recycle_conflict(project, slot, &latch).unwrap_or_else(|error| Some(describe(&error)));
         report.failed.extend(trouble.map(|what| Item { agent: None, what }));
     }
     for (slot, _) in
@@ -183,7 +183,7 @@ fn remove_task(project: &Project, agent: &Agent, slot: Option<SlotId>, latch: &L
     let git = project.git();
     let mut kept_as = None;
     if let Some(tip) = git.find_branch(&agent.branch())? {
-        kept_as = saved::last_of(project, &agent)?.map(|saved| saved.reference);
+        kept_as = saved::last_of(project, &agent)?.filter(saved::Saved::comes_back).map(|saved| saved.reference);
         if kept_as.is_none() && pool::has_unlanded_work(project, &agent, None)? {
             kept_as = saved::save(project, &agent, None, "the branch of a task that was cleaned away")?;
         }

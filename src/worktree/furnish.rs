@@ -9,7 +9,7 @@ use super::{Worktree, from_top};
 use crate::model::config::{Checkout, WorktreeConfig};
 use crate::sys::files;
 use crate::sys::latch::Latch;
-use crate::sys::process::{self, Cmd};
+use crate::sys::process::Cmd;
 
 impl Worktree<'_> {
     pub fn needs_no_furnishing(&self) -> bool {
@@ -83,8 +83,9 @@ impl Worktree<'_> {
                 format!("submodule.{name}.url={}", source.display()),
             ];
             let options = settings.iter().flat_map(|setting| ["-c", setting]);
-            let update = self.git().cmd(options).args(["submodule", "update", "--quiet", "--checkout", "--", &path]);
-            if let Err(error) = process::unless_killed(update.run())? {
+            if let Err(error) =
+                self.git().cmd(options).args(["submodule", "update", "--quiet", "--checkout", "--", &path]).run()
+            {
                 let text = format!("the submodule {path} is left empty: {error:#}");
                 self.warn(&text)?;
             }

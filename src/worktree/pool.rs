@@ -31,9 +31,6 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
     let stored = StoredToken::take_over(&project.state_dir().join("recycle.token"))?;
     let worktree = Worktree::new(project, &config, slot)?.marked(&stored.token);
     let empty = || -> Result<()> {
-        if !worktree.exists() {
-            return Ok(());
-        }
         // Git can neither save nor leave a branch that has been deleted under it.
         let git = worktree.git();
         if git.resolve("HEAD")?.is_none()
@@ -52,10 +49,7 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
         worktree.tear_down(latch)?;
         worktree.reset()
     };
-    let trouble = match empty() {
-        Err(error) if process::was_killed(&error) || project.full_disk().is_some() => return Err(error),
-        emptied => emptied.err().map(|error| left_as_it_is(&worktree, &error)),
-    };
+    let trouble = lasting_trouble(project, &worktree, empty)?;
     if !latch.is_set() {
         store.write(|tx| conclude(tx, slot, Some(task), trouble.as_deref()))?;
     }
@@ -71,13 +65,22 @@ pub fn recycle_conflict(project: &Project, slot: SlotId, latch: &Latch) -> Resul
         worktree.tear_down(latch)?;
         worktree.reset()
     };
-    let trouble = worktree.exists().then(empty).and_then(Result::err).map(|error| left_as_it_is(&worktree, &error));
+    let trouble = lasting_trouble(project, &worktree, empty)?;
     project.store.write_quietly(|tx| conclude(tx, slot, None, trouble.as_deref()))?;
     Ok(trouble)
 }
 
-fn left_as_it_is(worktree: &Worktree, error: &anyhow::Error) -> String {
-    format!("{} is left as it is: {}", worktree.path.display(), describe(error))
+/// Empties the worktree, if it exists. What may pass, such as a killed git or a full disk, is an error.
+fn lasting_trouble(
+    project: &Project,
+    worktree: &Worktree,
+    empty: impl FnOnce() -> Result<()>,
+) -> Result<Option<String>> {
+    match worktree.exists().then(empty) {
+        None | Some(Ok(())) => Ok(None),
+        Some(Err(error)) if process::was_killed(&error) || project.full_disk().is_some() => Err(error),
+        Some(Err(error)) => Ok(Some(format!("{} is left as it is: {}", worktree.path.display(), describe(&error)))),
+    }
 }
 
 fn conclude(tx: &Tx, slot: SlotId, owner: Option<TaskId>, trouble: Option<&str>) -> Result<()> {

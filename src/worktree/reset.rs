@@ -78,7 +78,7 @@ impl Worktree<'_> {
     /// Git would overlook the next task's edits to a file that the last one marked assume-unchanged or skip-worktree.
     /// A sparse checkout marks its own files again.
     fn unhide_files(&self) -> Result<()> {
-        if !self.hidden_files()?.is_empty() {
+        if !self.git().marked_entries()?.is_empty() {
             self.git().cmd(["read-tree", "--empty"]).run()?;
             self.git().cmd(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
         }

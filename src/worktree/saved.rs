@@ -13,7 +13,7 @@ use crate::model::ids::{AgentName, CommitId, TreeId};
 use crate::model::text::list;
 use crate::model::time::Moment;
 use crate::project::Project;
-use crate::sys::git::{Git, Tip, locate};
+use crate::sys::git::{Git, Overlooked, Tip};
 
 const PREFIX: &str = "refs/sw/saved/";
 /// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
@@ -41,7 +41,7 @@ impl Saved {
 /// leaves the index, the files and the branch alone.
 pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
     let git_dir = worktree.git_dir().ok_or_else(|| anyhow::anyhow!("{} is not a worktree", worktree.path.display()))?;
-    on_head(&worktree.git(), &worktree.git().tree_of_files(&git_dir, &[])?, also_keep, message)
+    on_head(&worktree.git(), &worktree.git().tree_of_files(&git_dir, &Overlooked::default())?, also_keep, message)
 }
 
 fn on_head(git: &Git, tree: &TreeId, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
@@ -94,26 +94,34 @@ pub fn save_conflict(project: &Project, worktree: &Worktree) -> Result<()> {
 
 /// Saves the edits that git has been told to overlook. It comes before `save`, whose save must be the last.
 pub fn set_aside_unseen(project: &Project, agent: Option<&Agent>, worktree: &Worktree) -> Result<()> {
-    let (git, files) = (worktree.git(), worktree.unwatched_files()?);
+    let (git, files) = (worktree.git(), worktree.overlooked()?);
     if let Some(git_dir) = worktree.git_dir().filter(|_| !files.is_empty()) {
         let all = git.tree_of_files(&git_dir, &files)?;
-        let unseen = git.changed_paths(&git.tree_of_files(&git_dir, &[])?, &all)?;
+        let unseen = git.changed_paths(&git.tree_of_files(&git_dir, &Overlooked::default())?, &all)?;
         if !unseen.is_empty() {
             let why = format!("{SET_ASIDE}edits that git was told to overlook ({})", list(&unseen));
             keep(project, agent, &on_head(&git, &all, None, &why)?, &why)?;
         }
     }
-    // A project may have git `ignore` a submodule.
+    set_aside_ignored_submodules(project, agent, worktree)
+}
+
+/// A project may have git `ignore` a submodule, often for what builds leave there. So only tracked files are saved.
+fn set_aside_ignored_submodules(project: &Project, agent: Option<&Agent>, worktree: &Worktree) -> Result<()> {
+    if !worktree.path.join(".gitmodules").exists() {
+        return Ok(());
+    }
+    require_none(worktree, &dangling_links(worktree)?)?;
     keep_submodule_commits(worktree, &owner(agent))?;
     for (path, inner, users) in filled_submodules(worktree)? {
-        if let Some(location) = locate(inner.dir())?
-            && !inner.dirty_paths()?.is_empty()
+        if let Some(commit) = inner.commit_of_edits()?
+            && !worktree.git().dirty_paths()?.contains(&path)
         {
-            let why = format!("edits in the submodule {path}");
-            let commit = on_head(&inner, &inner.tree_of_files(&location.git_dir, &[])?, None, &why)?;
             let reference = copy_commit(&commit, &inner, &users, &owner(agent))?;
-            let text = format!("{why}: saved in your clone of it as {reference}");
+            let text = format!("edits in the submodule {path}: saved in your clone of it as {reference}");
             project.store.note(agent.map(|agent| agent.task), EventKind::Saved, &text)?;
+            // Resetting the worktree would leave them to its next task.
+            inner.cmd(["reset", "--quiet", "--hard"]).run()?;
         }
     }
     Ok(())
@@ -121,7 +129,7 @@ pub fn set_aside_unseen(project: &Project, agent: Option<&Agent>, worktree: &Wor
 
 /// A `snapshot` after which the worktree may be emptied. It fails if there is work that it would miss.
 fn all_of(worktree: &Worktree, owner: &AgentName, also_keep: Option<&CommitId>, why: &str) -> Result<CommitId> {
-    require_no_nested_work(worktree)?;
+    require_none(worktree, &nested_work(worktree)?)?;
     keep_submodule_commits(worktree, owner)?;
     snapshot(worktree, also_keep, why)
 }
@@ -161,6 +169,7 @@ pub fn dangling_links(worktree: &Worktree) -> Result<Vec<String>> {
         if !inner.join(".git").exists()
             || git.cmd(declared).answer()?.is_none()
             || !Git::at(&inner).cmd(unpushed).text()?.is_empty()
+            || Git::at(&inner).commit_of_edits()?.is_some()
         {
             dangling.push(path.to_owned());
         }
@@ -168,8 +177,7 @@ pub fn dangling_links(worktree: &Worktree) -> Result<Vec<String>> {
     Ok(dangling)
 }
 
-fn require_no_nested_work(worktree: &Worktree) -> Result<()> {
-    let nested = nested_work(worktree)?;
+fn require_none(worktree: &Worktree, nested: &[String]) -> Result<()> {
     if nested.is_empty() {
         return Ok(());
     }
@@ -177,7 +185,7 @@ fn require_no_nested_work(worktree: &Worktree) -> Result<()> {
         format!(
             "{} holds changes in a repository of its own, which sw cannot save: {}",
             worktree.path.display(),
-            list(&nested)
+            list(nested)
         ),
         "commit, move or delete them by hand",
     ))

@@ -4,6 +4,7 @@ use std::process::Stdio;
 
 use nix::sys::signal::Signal;
 
+use crate::merge_conflicts::conflict_worktree;
 use crate::support::World;
 use crate::support::pids::{self, note_pids};
 use crate::support::world::{SW, kill_9};
@@ -173,11 +174,10 @@ fn the_locks_of_a_killed_git_are_cleared() {
     require_work(&world, "a.txt");
 }
 
-#[test]
-fn a_checkout_that_is_killed_with_its_lock_taken_needs_nobody() {
+/// Each mark `kill*` costs one checkout its life.
+fn with_mortal_checkouts() -> World {
     let mut world = World::new();
     let git = which::which("git").unwrap();
-    // Each mark `kill*` costs one checkout its life.
     let shim = format!(
         r#"case "$*" in *"checkout --quiet --force"*) for mark in "$WORLD"/marks/kill*; do
              if rm "$mark" 2> /dev/null; then touch "$({git:?} rev-parse --git-dir)/index.lock"; kill -9 $$; fi
@@ -185,7 +185,27 @@ fn a_checkout_that_is_killed_with_its_lock_taken_needs_nobody() {
            exec {git:?} "$@""#
     );
     let bin = world.executable("../bin/git", &shim).root.join("bin");
-    world.prepend_path(&bin).config("gates: ['true']");
+    world.prepend_path(&bin);
+    world
+}
+
+#[test]
+fn a_conflicts_worktree_is_emptied_although_the_first_try_is_killed() {
+    let world = with_mortal_checkouts();
+    world.config("merge: {ai: false}").branch("a", "echo A. > README.md").commit("README.md", "Mine.\n");
+    world.merge_branches(&["a"]).fails("a is held");
+    let worktree = conflict_worktree(&world);
+    world.mark("kill");
+    world.extend_branch("a", "echo Mine. > README.md; touch a").merge_branches(&["a"]).ok();
+    world.until("the worktree is empty", || world.git(["-C", &worktree, "ls-files", "--unmerged"]).is_empty());
+    world.sh("test ! -e ../marks/kill").ok();
+    assert!(!world.log().contains("left as it is"));
+}
+
+#[test]
+fn a_checkout_that_is_killed_with_its_lock_taken_needs_nobody() {
+    let world = with_mortal_checkouts();
+    world.config("gates: ['true']");
     let all_were_killed = || world.sh("test -z \"$(find ../marks -name 'kill*')\"").ok();
 
     ["kill-1", "kill-2"].into_iter().for_each(|mark| world.mark(mark));

@@ -98,6 +98,18 @@ fn what_a_task_hid_from_git_or_locked_does_not_trouble_the_next() {
 }
 
 #[test]
+fn only_real_edits_are_set_aside_however_git_is_configured() {
+    let world = World::new();
+    world.commit("edited", "a\n").commit("windows", "a\r\n").commit("tool", "");
+    world.sh("chmod +x tool && git commit -qam Tool && git config core.fileMode false").ok();
+    world.sh("git config core.ignoreStat true && git config core.autocrlf input && git config core.safecrlf true").ok();
+    world.sling("ada", r"printf 'b\r\n' > edited; sw fail 'no idea'", &[]);
+    world.wait(1);
+    assert!(!world.sw(["clean", "--force"]).ok().text().contains("saved as"));
+    assert!(world.sw(["restore"]).ok().text().ends_with("told to overlook (edited)"));
+}
+
+#[test]
 fn an_edit_to_a_file_that_the_set_up_made_is_set_aside_and_never_comes_back_to_land() {
     let world = World::new();
     world.write(".env", "secret\n").config("worktree: {copy: [.env], setup: 'echo made | tee edited > untouched'}");

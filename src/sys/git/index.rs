@@ -1,4 +1,4 @@
-//! Works on a copy of a checkout's index, and holds the real one with a lock that can be told from anybody else's.
+//! Holds a checkout's index across several git commands, with a lock that can be told from anybody else's.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 
 use super::Git;
 use crate::model::failure::failure;
-use crate::model::ids::TreeId;
 use crate::sys::environment::Changes;
 use crate::sys::files;
 
@@ -81,27 +80,8 @@ impl Drop for HeldIndex {
     }
 }
 
-impl Git {
-    /// The tree of all that this worktree holds but ignored files, made with a copy of the index. The `forced` files
-    /// are read whatever git has been told about them.
-    pub fn tree_of_files(&self, git_dir: &Path, forced: &[String]) -> Result<TreeId> {
-        let scratch = tempfile::tempdir_in(git_dir)?;
-        let index = scratch.path().join("index");
-        // The copy spares hashing unchanged files.
-        copy_index(git_dir, &index)?;
-        let git = self.clone().with(Changes::default().set("GIT_INDEX_FILE", &index));
-        git.cmd(["add", "--all", "--sparse"]).run()?;
-        if !forced.is_empty() {
-            for step in ["--force-remove", "--add"] {
-                git.cmd(["update-index", step, "--replace", "-z", "--stdin"]).input(forced.join("\0")).run()?;
-            }
-        }
-        Ok(TreeId::new(git.cmd(["write-tree"]).text()?))
-    }
-}
-
 /// Copies the index, if there is one. Git tells which files are unchanged partly by the index's own time.
-fn copy_index(git_dir: &Path, copy: &Path) -> Result<()> {
+pub(super) fn copy_index(git_dir: &Path, copy: &Path) -> Result<()> {
     let index = git_dir.join("index");
     if let Ok(metadata) = index.metadata() {
         std::fs::copy(index, copy)?;

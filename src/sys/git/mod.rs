@@ -11,6 +11,7 @@ mod refs;
 pub mod reftable;
 mod register;
 mod session;
+mod snapshot;
 mod swap;
 mod worktrees;
 
@@ -28,6 +29,7 @@ pub use self::index::HeldIndex;
 pub use self::merge_tree::Merge;
 pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
 pub use self::register::register_plainly;
+pub use self::snapshot::Overlooked;
 pub use self::swap::Swap;
 pub use self::worktrees::WorktreeEntry;
 use super::environment::Changes;
