@@ -7,8 +7,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::Global;
+use crate::model::ids::AgentName;
+use crate::model::time::Moment;
 use crate::team::{clean, restore};
-use crate::worktree::saved;
+use crate::worktree::{saved, unseen};
 
 #[derive(Args)]
 pub struct Clean {
@@ -57,15 +59,16 @@ pub fn restore(global: &Global, args: &Restore) -> Result<()> {
         let path = restore::restore(&project, project.store.find_agent(task)?.task)?;
         return global.say(&json!({ "path": path }), path.to_string_lossy());
     }
-    let saved = saved::list_saved(&project)?;
-    global.print(&json!({ "saved": saved }), |page| {
-        page.table(
-            "",
-            saved
-                .iter()
-                .map(|one| vec![(&one.agent).into(), one.at.into(), (&one.reference).into(), (&one.why).into()]),
-        );
-        if saved.is_empty() {
+    let (saved, copies) = (saved::list_saved(&project)?, unseen::list_copies(&project));
+    global.print(&json!({ "saved": saved, "copies": copies }), |page| {
+        let commits = saved.iter().map(|one| (&one.agent, one.at, one.reference.clone(), one.why.as_str()));
+        let folders =
+            copies.iter().map(|one| (&one.agent, one.at, one.folder.display().to_string(), "copies of files"));
+        let row = |(agent, at, place, why): (&AgentName, Moment, String, &str)| {
+            vec![agent.into(), at.into(), place.into(), why.into()]
+        };
+        page.table("", commits.chain(folders).map(row));
+        if page.is_empty() {
             page.line("No work has had to be saved.");
         }
     })

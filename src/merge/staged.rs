@@ -79,6 +79,7 @@ pub(super) fn stage(worktree: &Worktree, landing: &Landing, conflict: &Conflict)
     if !worktree.is_merging() {
         return Err(merge.into_error().context("setting out the conflict"));
     }
+    worktree.follow_merge()?;
     if !conflict.settled.is_empty() {
         let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
         git.cmd(["--literal-pathspecs", "checkout", conflict.tree.as_str()])
@@ -121,7 +122,8 @@ pub fn move_branch(project: &Project, config: &Config, agent: &Agent, from: &Com
     }
     let moved = match worktree {
         Some(worktree) => {
-            worktree.git().cmd(["checkout", "--quiet", "-B", branch.as_str(), to.as_str()]).run().map(drop)
+            let checked_out = worktree.git().cmd(["checkout", "--quiet", "-B", branch.as_str(), to.as_str()]).run();
+            checked_out.and_then(|_| worktree.follow_links(from, to)).map(drop)
         }
         None => Swap::set(&git, &branch, tip.as_ref(), to, "sw: resolve"),
     };

@@ -196,8 +196,12 @@ impl Project {
     /// The folder of every worktree, read from git's own records: a turn has no time to start git for this.
     pub fn worktree_folders(&self) -> Vec<PathBuf> {
         let linked = git::linked_worktrees(self.common_dir()).map(|linked| linked.folder);
-        let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"));
-        main.map(Path::to_owned).into_iter().chain(linked).collect()
+        self.main_folder().map(Path::to_owned).into_iter().chain(linked).collect()
+    }
+
+    /// The checkout that holds the git dir, if one does.
+    pub fn main_folder(&self) -> Option<&Path> {
+        self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"))
     }
 
     pub fn is_in_workers_worktree(&self) -> Result<bool> {

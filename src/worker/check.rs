@@ -1,5 +1,7 @@
 //! Checks a claim of `sw done`: the work is committed, there is some, and it passes the gates.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::prepare;
@@ -30,6 +32,9 @@ pub fn claim(context: &TurnContext) -> Result<Outcome> {
         return rejected(describe(&refusal));
     }
     if let Some(feedback) = return_to_branch(context, &agent)? {
+        return rejected(feedback);
+    }
+    if let Some(feedback) = follow_submodules(context, &agent)? {
         return rejected(feedback);
     }
     if let Some(feedback) = staged::check(context.project, &agent, &context.worktree)? {
@@ -64,16 +69,13 @@ pub fn claim(context: &TurnContext) -> Result<Outcome> {
         return Ok(Outcome::Passed { work: None });
     }
     if files.iter().any(|path| context.worktree.path.join(path).is_dir()) {
-        let mut links = saved::dangling_links(&context.worktree)?;
-        links.retain(|link| files.contains(link));
+        let mut links = context.worktree.dangling_links()?;
+        links.retain(|link| files.iter().any(|file| Path::new(link).starts_with(file)));
         if !links.is_empty() {
-            return rejected(format!(
-                "These were committed as links to repositories that nobody else has, so their files would not land: {}. For each, run `git rm --cached PATH`, remove its .git folder, and `git add` it again.",
-                list(&links)
-            ));
+            return rejected(about_nested(&links));
         }
     }
-    saved::keep_submodule_commits(&context.worktree, &agent.name)?;
+    context.worktree.keep_submodule_commits(&agent.name)?;
     if let Some(outcome) = gate(context, &agent, &base)? {
         return Ok(outcome);
     }
@@ -108,11 +110,37 @@ fn return_to_branch(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
     )))
 }
 
+fn about_nested(paths: &[String]) -> String {
+    format!(
+        "These are repositories of their own, and the work in them would not land: {}.\n\
+         In a submodule, commit your work and delete the rest. If you have, use `sw mail ask` to have the user fetch that \
+         submodule. For any other, remove its .git folder, run `git rm --cached --ignore-unmatch PATH`, and `git add` it.",
+        list(paths)
+    )
+}
+
+/// Keeps a branch that has taken in more of the target from undoing what that did to a submodule.
+fn follow_submodules(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
+    let (worktree, git) = (&context.worktree, context.worktree.git());
+    let Some(base) = agent.progress.base.as_ref().filter(|_| worktree.has_own_clones()) else { return Ok(None) };
+    let behind = if worktree.is_merging() {
+        worktree.follow_merge()?
+    } else {
+        worktree.follow_links(base, &prepare::base_now(&git, agent, &git.head()?)?)?
+    };
+    Ok(behind.first().map(|(path, commit)| {
+        format!(
+            "{} has moved the submodule {path} to {commit}, and your work would undo that. In {path}, commit your changes, fetch that commit from origin and merge it.",
+            agent.orders.target
+        )
+    }))
+}
+
 /// Saves whatever is not committed, and then takes it out of the worktree.
 fn set_aside_changes(context: &TurnContext, agent: &Agent, what: &str) -> Result<()> {
     let git = context.worktree.git();
     let dirty = git.dirty_paths()?;
-    if !dirty.is_empty() && saved::nested_work(&context.worktree)?.is_empty() {
+    if !dirty.is_empty() && context.worktree.unsavable()?.is_empty() {
         saved::save(
             context.project,
             agent,
@@ -121,6 +149,7 @@ fn set_aside_changes(context: &TurnContext, agent: &Agent, what: &str) -> Result
         )?;
         git.cmd(["reset", "--quiet", "--hard"]).run()?;
         git.cmd(["clean", "-qfd"]).run()?;
+        context.worktree.set_aside_in_submodules(&agent.name, &dirty)?;
     }
     Ok(())
 }
@@ -133,15 +162,12 @@ fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
         return Ok(None);
     }
     let nested = if dirty.iter().any(|path| context.worktree.path.join(path).is_dir()) {
-        saved::nested_work(&context.worktree)?
+        context.worktree.nested_work()?
     } else {
         Vec::new()
     };
     if !nested.is_empty() {
-        let paths = list(&nested);
-        return Ok(Some(format!(
-            "These are repositories of their own, so their files cannot be committed here: {paths}. Commit inside a submodule; for any other, remove its .git folder."
-        )));
+        return Ok(Some(about_nested(&nested)));
     }
     let unmerged = git.cmd(["diff", "--name-only", "-z", "--diff-filter=U"]).records()?;
     if !unmerged.is_empty() {

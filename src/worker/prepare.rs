@@ -185,7 +185,11 @@ pub fn bring_in(context: &TurnContext, agent: &Agent, commit: &CommitId, name: &
         Ok(joined) if joined == head => Ok(false),
         Ok(joined) => {
             let moved = git.cmd(["merge", "--quiet", "--ff-only", "--no-verify-signatures"]).arg(&joined).output()?;
-            moved.succeeded().then_some(true).ok_or(advice)
+            if moved.succeeded() {
+                context.worktree.follow_links(&head, &joined).map(|_| Ok(true))?
+            } else {
+                Err(advice)
+            }
         }
         Err(Obstacle::Conflict) => Err(advice),
         Err(Obstacle::LockFiles { paths, .. }) => Err(format!(

@@ -14,7 +14,7 @@ use crate::sys::process::Cmd;
 impl Worktree<'_> {
     pub fn needs_no_furnishing(&self) -> bool {
         let WorktreeConfig { setup, copy, keep, teardown: _ } = &self.config.worktree;
-        setup.is_none() && copy.is_empty() && keep.is_empty() && !self.path.join(".gitmodules").exists()
+        setup.is_none() && copy.is_empty() && keep.is_empty() && !self.declares_submodules()
     }
 
     /// Gets a fresh checkout ready for work: submodules, `worktree.copy` and `worktree.setup`.
@@ -25,7 +25,7 @@ impl Worktree<'_> {
         self.exclude(&excluded)?;
         for path in &settings.copy {
             // A tracked file comes from the branch: the user's edits to it would otherwise be committed.
-            if checkout.path.join(path).exists() && self.git().cmd(["ls-files", "--", path]).text()?.is_empty() {
+            if checkout.path.join(path).exists() && !self.git().tracks(path)? {
                 let copy = self.path.join(path);
                 files::remove(&copy)?;
                 std::fs::create_dir_all(copy.parent().unwrap_or(&self.path))?;
@@ -44,8 +44,9 @@ impl Worktree<'_> {
         Ok(())
     }
 
+    /// The file's time also tells what the set-up wrote from what came later.
     fn exclude(&self, patterns: &[String]) -> Result<()> {
-        if patterns.is_empty() {
+        if patterns.is_empty() && self.config.worktree.setup.is_none() {
             return files::remove(&self.excludes);
         }
         // This file takes the place of the user's own, so it starts with a copy of that.
@@ -56,41 +57,6 @@ impl Worktree<'_> {
         self.project.state_folder("excludes")?;
         let ours = format!("\n{}\n", patterns.join("\n"));
         files::write_atomically(&self.excludes, [std::fs::read(users).unwrap_or_default(), ours.into_bytes()].concat())
-    }
-
-    /// Each submodule that the user has fetched: its path, its name, and the user's copy of its repository.
-    pub fn submodules(&self) -> Result<Vec<(String, String, PathBuf)>> {
-        if !self.path.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let query = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-        let listing = self.git().cmd(query).answer()?.unwrap_or_default();
-        let read = |entry: &str| {
-            let (key, path) = entry.split_once('\n')?;
-            let name = key.strip_prefix("submodule.")?.strip_suffix(".path")?;
-            let source = self.project.common_dir().join("modules").join(name);
-            source.is_dir().then(|| (path.to_owned(), name.to_owned(), source))
-        };
-        Ok(listing.split('\0').filter_map(read).collect())
-    }
-
-    /// Clones from the user's copies, which needs no network and writes nothing to the shared config.
-    fn fill_submodules(&self) -> Result<()> {
-        for (path, name, source) in self.submodules()? {
-            let settings = [
-                "protocol.file.allow=always".to_owned(),
-                format!("submodule.{name}.active=true"),
-                format!("submodule.{name}.url={}", source.display()),
-            ];
-            let options = settings.iter().flat_map(|setting| ["-c", setting]);
-            if let Err(error) =
-                self.git().cmd(options).args(["submodule", "update", "--quiet", "--checkout", "--", &path]).run()
-            {
-                let text = format!("the submodule {path} is left empty: {error:#}");
-                self.warn(&text)?;
-            }
-        }
-        Ok(())
     }
 
     /// A teardown that fails is logged, and holds nothing up.

@@ -2,11 +2,13 @@
 
 mod furnish;
 pub mod gates;
+mod nested;
 pub mod pool;
 mod reset;
 pub mod saved;
 pub mod stale_locks;
-mod unseen;
+mod submodules;
+pub mod unseen;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -121,6 +123,17 @@ impl<'a> Worktree<'a> {
 
     /// Makes the worktree hold the commit, on the branch if one is given. Changes to tracked files are overwritten.
     pub fn check_out(&self, branch: Option<&Branch>, commit: &CommitId) -> Result<()> {
+        let before = if self.has_own_clones() { self.git().resolve("HEAD")? } else { None };
+        let Some(before) = before else { return self.check_out_files(branch, commit) };
+        // Git would leave the files of a submodule that has been removed.
+        for (path, _) in self.changed_links(&before, commit)?.iter().filter(|(_, link)| link.is_none()) {
+            self.empty_folder(path)?;
+        }
+        self.check_out_files(branch, commit)?;
+        self.follow_links(&before, commit)?.iter().try_for_each(|(path, _)| self.empty_folder(path))
+    }
+
+    fn check_out_files(&self, branch: Option<&Branch>, commit: &CommitId) -> Result<()> {
         let is_new = !self.exists();
         let _lease = is_new.then(|| self.wait_to_check_out()).transpose()?;
         if is_new {
@@ -141,7 +154,11 @@ impl<'a> Worktree<'a> {
     }
 
     fn warn(&self, text: &str) -> Result<()> {
-        self.project.store.note(self.project.store.slot_owner(self.slot)?, EventKind::Warning, text)
+        self.note(EventKind::Warning, text)
+    }
+
+    fn note(&self, kind: EventKind, text: &str) -> Result<()> {
+        self.project.store.note(self.project.store.slot_owner(self.slot)?, kind, text)
     }
 
     /// Only a few new worktrees are checked out at a time, so that the first agents need not wait for the last.
@@ -157,7 +174,7 @@ impl<'a> Worktree<'a> {
 
     fn register(&self, commit: &CommitId) -> Result<()> {
         git::debris::forget_half_made(self.project.common_dir(), &self.path)?;
-        if self.path.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        if self.has_files_in("") {
             // Git no longer knows these files, so they cannot be saved under a ref.
             let aside = self.path.with_extension(format!("orphaned-{}", Moment::now().0));
             std::fs::rename(&self.path, &aside)?;
@@ -177,4 +194,16 @@ impl<'a> Worktree<'a> {
 /// An ignore pattern for a configured path. Without the slash, `target` would also hide a new `src/target/mod.rs`.
 fn from_top(path: &str) -> String {
     format!("/{}", path.trim_start_matches("./"))
+}
+
+/// The options that make git, in the repository at `folder`, pass over these configured paths.
+fn sparing<'a>(paths: impl IntoIterator<Item = &'a String>, folder: &str) -> Vec<String> {
+    let inside = paths.into_iter().filter_map(|path| {
+        if folder.is_empty() || path.starts_with("**/") {
+            Some(path.as_str())
+        } else {
+            path.trim_start_matches("./").strip_prefix(folder)?.strip_prefix('/')
+        }
+    });
+    inside.map(|path| format!("--exclude={}", from_top(path))).collect()
 }

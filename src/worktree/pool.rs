@@ -39,7 +39,7 @@ pub fn recycle(project: &Project, slot: SlotId, latch: &Latch) -> Result<Option<
             git.cmd(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
         }
         if !store.is_slot_saved(slot)? {
-            saved::set_aside_unseen(project, Some(&agent), &worktree)?;
+            worktree.save_unseen(&agent.name)?;
             if has_unlanded_work(project, &agent, Some(&worktree))? {
                 let why = format!("the worktree of a task that is {}", agent.state);
                 saved::save(project, &agent, Some(&worktree), &why)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Worktree, from_top};
+use super::{Worktree, sparing};
 use crate::model::ids::CommitId;
 use crate::sys::files;
 use crate::sys::git::{self, NO_HOOKS};
@@ -18,12 +18,11 @@ impl Worktree<'_> {
 
     /// Makes the worktree hold the commit, the `worktree.keep` folders and nothing else.
     pub fn renew(&self, commit: &CommitId) -> Result<()> {
-        let Some(git_dir) = self.git_dir() else { return self.check_out(None, commit) };
+        if !self.exists() {
+            return self.check_out(None, commit);
+        }
         let before = self.git().resolve("HEAD")?;
         self.empty_at(commit.as_str())?;
-        if self.path.join(".gitmodules").exists() {
-            self.renew_submodules(&git_dir)?;
-        }
         // Only now, so that what the hook makes is not cleaned away.
         let hook = self.git().cmd(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
         let ran = hook.args([before.as_ref().unwrap_or(commit), commit]).arg("1").run();
@@ -31,14 +30,21 @@ impl Worktree<'_> {
     }
 
     /// One that cannot be brought to its commit where it is becomes an empty folder, which is then filled anew.
-    fn renew_submodules(&self, git_dir: &Path) -> Result<()> {
-        for (path, commit) in &self.git().gitlinks()? {
-            let folder = self.path.join(path);
-            let found = git::locate(&folder).ok().flatten().map(|inner| inner.git_dir);
-            let repository = found.filter(|inner| inner.starts_with(git_dir.join("modules")));
-            if repository.is_none() || self.wipe(path, &["reset", "--quiet", "--hard", commit.as_str()]).is_err() {
-                repository.iter().chain([&folder]).try_for_each(|folder| files::remove(folder))?;
-                std::fs::create_dir_all(folder)?;
+    fn renew_submodules(&self, git_dir: &Path, outer: &str) -> Result<()> {
+        let git = self.git().moved_to(&self.path.join(outer));
+        if !git.dir().join(".gitmodules").exists() {
+            return Ok(());
+        }
+        for (path, commit) in &git.gitlinks()? {
+            let path = format!("{outer}{path}");
+            let found = self.repository_at(&path).and_then(|inner| git::locate(inner.dir()).ok().flatten());
+            let repository = found.map(|it| it.git_dir).filter(|inner| inner.starts_with(git_dir.join("modules")));
+            let put_back = || self.wipe(&path, &["reset", "--quiet", "--hard", commit.as_str()]);
+            if repository.is_some() && put_back().is_ok() {
+                self.renew_submodules(git_dir, &format!("{path}/"))?;
+            } else {
+                repository.iter().try_for_each(|repository| files::remove(repository))?;
+                self.empty_folder(&path)?;
             }
         }
         Ok(())
@@ -53,21 +59,14 @@ impl Worktree<'_> {
         self.unhide_files()?;
         let detach = ["-c", "submodule.recurse=false", "checkout", "--quiet", "--force", "--detach", revision];
         self.wipe("", &detach)?;
+        self.renew_submodules(&git_dir, "")?;
         files::remove(&self.excludes)
     }
 
     /// Runs `put_back` in the repository at `folder`, and deletes all that is neither tracked there nor to be kept.
     fn wipe(&self, folder: &str, put_back: &[&str]) -> Result<()> {
         let git = self.git().moved_to(&self.path.join(folder));
-        let inside = self.config.worktree.keep.iter().filter_map(|kept| {
-            let is_as_written = folder.is_empty() || kept.starts_with("**/");
-            if is_as_written {
-                Some(kept.as_str())
-            } else {
-                kept.trim_start_matches("./").strip_prefix(folder)?.strip_prefix('/')
-            }
-        });
-        let kept: Vec<String> = inside.map(|kept| format!("--exclude={}", from_top(kept))).collect();
+        let kept = sparing(&self.config.worktree.keep, folder);
         let wipe = || {
             git.cmd(NO_HOOKS).args(put_back).run()?;
             git.cmd(["clean", "-qffdx"]).args(&kept).run()

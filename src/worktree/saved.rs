@@ -1,21 +1,17 @@
 //! Work kept under `refs/sw/saved/`, before anything that would destroy it.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use serde::Serialize;
 
 use super::Worktree;
 use crate::model::agent::Agent;
 use crate::model::event::EventKind;
-use crate::model::failure::failure;
-use crate::model::ids::{AgentName, CommitId, TreeId};
-use crate::model::text::list;
+use crate::model::ids::{AgentName, CommitId};
 use crate::model::time::Moment;
 use crate::project::Project;
-use crate::sys::git::{Git, Overlooked, Tip};
+use crate::sys::git::Tip;
 
-const PREFIX: &str = "refs/sw/saved/";
+pub(super) const PREFIX: &str = "refs/sw/saved/";
 /// Starts the reason for saving what was then taken out of a worktree, and should not come back with it.
 pub const SET_ASIDE: &str = "set aside: ";
 
@@ -41,13 +37,11 @@ impl Saved {
 /// leaves the index, the files and the branch alone.
 pub fn snapshot(worktree: &Worktree, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
     let git_dir = worktree.git_dir().ok_or_else(|| anyhow::anyhow!("{} is not a worktree", worktree.path.display()))?;
-    on_head(&worktree.git(), &worktree.git().tree_of_files(&git_dir, &Overlooked::default())?, also_keep, message)
-}
-
-fn on_head(git: &Git, tree: &TreeId, also_keep: Option<&CommitId>, message: &str) -> Result<CommitId> {
+    let git = worktree.git();
+    let tree = git.tree_of_files(&git_dir)?;
     let head = git.head()?;
     let parents: Vec<&CommitId> = std::iter::once(&head).chain(also_keep.filter(|other| **other != head)).collect();
-    git.clone().with(&git.fallback_identity()?).commit_tree(tree, &parents, message)
+    git.clone().with(&git.fallback_identity()?).commit_tree(&tree, &parents, message)
 }
 
 /// Where HEAD last was by the worktree's own log, which outlives a deleted branch. With no such file, as under
@@ -88,135 +82,15 @@ fn keep(project: &Project, agent: Option<&Agent>, commit: &CommitId, why: &str) 
 /// Saves a worktree in which a conflict was set out for a person.
 pub fn save_conflict(project: &Project, worktree: &Worktree) -> Result<()> {
     let why = "the worktree of a conflict";
-    set_aside_unseen(project, None, worktree)?;
+    worktree.save_unseen(&owner(None))?;
     keep(project, None, &all_of(worktree, &owner(None), None, why)?, why).map(drop)
 }
 
-/// Saves the edits that git has been told to overlook. It comes before `save`, whose save must be the last.
-pub fn set_aside_unseen(project: &Project, agent: Option<&Agent>, worktree: &Worktree) -> Result<()> {
-    let (git, files) = (worktree.git(), worktree.overlooked()?);
-    if let Some(git_dir) = worktree.git_dir().filter(|_| !files.is_empty()) {
-        let all = git.tree_of_files(&git_dir, &files)?;
-        let unseen = git.changed_paths(&git.tree_of_files(&git_dir, &Overlooked::default())?, &all)?;
-        if !unseen.is_empty() {
-            let why = format!("{SET_ASIDE}edits that git was told to overlook ({})", list(&unseen));
-            keep(project, agent, &on_head(&git, &all, None, &why)?, &why)?;
-        }
-    }
-    set_aside_ignored_submodules(project, agent, worktree)
-}
-
-/// A project may have git `ignore` a submodule, often for what builds leave there. So only tracked files are saved.
-fn set_aside_ignored_submodules(project: &Project, agent: Option<&Agent>, worktree: &Worktree) -> Result<()> {
-    if !worktree.path.join(".gitmodules").exists() {
-        return Ok(());
-    }
-    require_none(worktree, &dangling_links(worktree)?)?;
-    keep_submodule_commits(worktree, &owner(agent))?;
-    for (path, inner, users) in filled_submodules(worktree)? {
-        if let Some(commit) = inner.commit_of_edits()?
-            && !worktree.git().dirty_paths()?.contains(&path)
-        {
-            let reference = copy_commit(&commit, &inner, &users, &owner(agent))?;
-            let text = format!("edits in the submodule {path}: saved in your clone of it as {reference}");
-            project.store.note(agent.map(|agent| agent.task), EventKind::Saved, &text)?;
-            // Resetting the worktree would leave them to its next task.
-            inner.cmd(["reset", "--quiet", "--hard"]).run()?;
-        }
-    }
-    Ok(())
-}
-
-/// A `snapshot` after which the worktree may be emptied. It fails if there is work that it would miss.
+/// After this and `save_unseen`, the worktree may be emptied. It fails if there is work that both would miss.
 fn all_of(worktree: &Worktree, owner: &AgentName, also_keep: Option<&CommitId>, why: &str) -> Result<CommitId> {
-    require_none(worktree, &nested_work(worktree)?)?;
-    keep_submodule_commits(worktree, owner)?;
+    worktree.require_none(&worktree.unsavable()?)?;
+    worktree.keep_submodule_commits(owner)?;
     snapshot(worktree, also_keep, why)
-}
-
-/// The repositories inside the worktree that hold what no commit of the outer one can.
-pub fn nested_work(worktree: &Worktree) -> Result<Vec<String>> {
-    let submodules = worktree.submodules()?;
-    let mut nested = Vec::new();
-    for path in worktree.git().dirty_paths()? {
-        let inner = worktree.path.join(&path);
-        let is_clean_submodule = || -> Result<bool> {
-            Ok(submodules.iter().any(|(known, ..)| *known == path) && Git::at(&inner).dirty_paths()?.is_empty())
-        };
-        if inner.join(".git").exists() && !inner.is_symlink() && !is_clean_submodule()? {
-            nested.push(path);
-        }
-    }
-    nested.extend(dangling_links(worktree)?);
-    nested.sort();
-    nested.dedup_by(|a, b| a.trim_end_matches('/') == b.trim_end_matches('/'));
-    Ok(nested)
-}
-
-/// The folders that the index has as links to a commit, where that commit or those files exist nowhere else. To
-/// `git status` they look committed.
-pub fn dangling_links(worktree: &Worktree) -> Result<Vec<String>> {
-    let (git, fetched) = (worktree.git(), worktree.submodules()?);
-    let mut dangling = Vec::new();
-    for (path, _) in &git.gitlinks()? {
-        let inner = worktree.path.join(path);
-        let is_empty = !inner.read_dir().is_ok_and(|mut entries| entries.next().is_some());
-        if is_empty || fetched.iter().any(|(known, ..)| known == path) {
-            continue;
-        }
-        let declared = ["config", "--file=.gitmodules", "--fixed-value", "--get-regexp", r"\.path$", path];
-        let unpushed = ["rev-list", "--max-count=1", "HEAD", "--not", "--remotes"];
-        if !inner.join(".git").exists()
-            || git.cmd(declared).answer()?.is_none()
-            || !Git::at(&inner).cmd(unpushed).text()?.is_empty()
-            || Git::at(&inner).commit_of_edits()?.is_some()
-        {
-            dangling.push(path.to_owned());
-        }
-    }
-    Ok(dangling)
-}
-
-fn require_none(worktree: &Worktree, nested: &[String]) -> Result<()> {
-    if nested.is_empty() {
-        return Ok(());
-    }
-    Err(failure(
-        format!(
-            "{} holds changes in a repository of its own, which sw cannot save: {}",
-            worktree.path.display(),
-            list(nested)
-        ),
-        "commit, move or delete them by hand",
-    ))
-}
-
-/// A worktree has its own clone of each submodule, so commits made there are copied to the user's.
-pub fn keep_submodule_commits(worktree: &Worktree, agent: &AgentName) -> Result<()> {
-    for (_, inner, users) in filled_submodules(worktree)? {
-        let head = inner.head()?;
-        if users.resolve(head.as_str())?.is_none() {
-            copy_commit(&head, &inner, &users, agent)?;
-        }
-    }
-    Ok(())
-}
-
-/// Each one's path, the worktree's clone of it, and the user's.
-fn filled_submodules(worktree: &Worktree) -> Result<Vec<(String, Git, Git)>> {
-    let filled = |(path, _, source): (String, _, PathBuf)| {
-        let inner = worktree.path.join(&path);
-        (inner.join(".git").exists() && !inner.is_symlink()).then(|| (path, Git::at(&inner), Git::at(&source)))
-    };
-    Ok(worktree.submodules()?.into_iter().filter_map(filled).collect())
-}
-
-fn copy_commit(commit: &CommitId, from: &Git, to: &Git, owner: &AgentName) -> Result<String> {
-    let reference = format!("{PREFIX}{owner}/{commit}");
-    // Older protocols hand over only what a ref names.
-    let fetch = to.cmd(["-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"]);
-    fetch.args(["--no-tags", "--no-recurse-submodules"]).arg(from.dir()).arg(format!("{commit}:{reference}")).run()?;
-    Ok(reference)
 }
 
 /// Checks out the agent's branch, with the uncommitted changes that were last saved on top of it. A branch that has

@@ -104,55 +104,6 @@ fn a_crash_while_a_worktree_is_emptied_does_not_replace_its_save() {
     require_restored(&world);
 }
 
-#[test]
-fn a_worktree_with_a_submodule_is_removed_and_commits_made_in_it_are_kept() {
-    let world = World::new();
-    world.sh("git init -q ../lib && git -C ../lib commit -q --allow-empty -m Start").ok();
-    world.sh("git -c protocol.file.allow=always submodule -q add \"$WORLD/lib\" lib && git commit -qm 'Add lib'").ok();
-    world.sling("ada", "cd lib; echo l > l.txt; git add l.txt; git commit -qm 'Add l'", &[]);
-    world.wait(0);
-    let (path, inner) = (path_of(&world, "ada"), world.git(["rev-parse", "sw/ada:lib"]));
-    world.sw(["clean", "--force"]).ok();
-    assert!(!path.exists());
-    assert_eq!(world.git(["-C", "lib", "show", &format!("{inner}:l.txt")]), "l");
-}
-
-fn with_an_ignored_submodule() -> World {
-    let world = World::new();
-    world.sh("git init -q ../lib && cd ../lib && echo old > l.txt && git add l.txt && git commit -qm Start").ok();
-    world.sh("git -c protocol.file.allow=always submodule -q add \"$WORLD/lib\" lib").ok();
-    world.sh("git config -f .gitmodules submodule.lib.ignore all && git commit -qam 'Add lib'").ok();
-    world
-}
-
-#[test]
-fn edits_in_an_ignored_submodule_that_the_user_never_fetched_keep_their_worktree() {
-    let world = with_an_ignored_submodule();
-    world.sh("git submodule -q deinit -f lib && rm -rf .git/modules/lib").ok();
-    let fetch = "git -c protocol.file.allow=always submodule -q update --init";
-    world.sling("ada", &format!("{fetch}; echo edit > lib/l.txt; sw fail 'no idea'"), &[]);
-    world.wait(1);
-    let path = path_of(&world, "ada");
-    world.sw(["clean", "--all", "--force"]).exits(1).says("which sw cannot save: lib");
-    assert_eq!(world.read(path.join("lib/l.txt")), "edit\n");
-}
-
-#[test]
-fn edits_in_a_submodule_that_git_ignores_are_saved_in_the_users_clone() {
-    let world = with_an_ignored_submodule();
-    world.write("lib/.env", "secret\n").config("worktree: {copy: [lib/.env]}");
-    world.sw(["coordinator", "start", "--exit-when-done"]).ok();
-    world.sling("ada", "echo edit > lib/l.txt; pwd > a.txt", &["--land"]);
-    world.wait(0);
-    world.until("the worktree is back in the pool", || world.status()["coordinator"].is_null());
-
-    let saved = world.git(["-C", "lib", "for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
-    assert_eq!(world.git(["-C", "lib", "show", &format!("{saved}:l.txt")]), "edit");
-    assert_eq!(world.git(["-C", "lib", "ls-tree", "--name-only", &saved]), "l.txt");
-    assert!(world.log().contains(&saved));
-    assert_eq!(world.read(format!("{}/lib/l.txt", world.read("a.txt").trim())), "old\n");
-}
-
 const NESTING: &str = "git init -q tool; echo t > tool/t.txt; git -C tool add .; git -C tool commit -qm t; git add tool; git commit -qm tool";
 
 #[test]

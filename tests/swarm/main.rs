@@ -39,6 +39,7 @@ mod recovery;
 mod repositories;
 mod runtimes;
 mod set_up;
+mod submodules;
 mod support;
 mod team;
 mod tmux;

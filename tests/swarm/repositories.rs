@@ -8,7 +8,7 @@ use crate::support::world::SW;
 const ADD_A_FILE: &str = "echo a > a.txt";
 
 #[track_caller]
-fn lands(world: &World, script: &str) {
+pub fn lands(world: &World, script: &str) {
     world.sling("ada", script, &[]);
     world.wait(0);
     world.sw(["merge", "--all"]).ok();
@@ -49,24 +49,6 @@ fn a_bare_repository_and_its_worktrees_share_one_store() {
     world.sling("bob", "echo b > b.txt", &["--land"]);
     world.wait(0);
     assert_eq!(world.read("../one/b.txt"), "b\n");
-}
-
-#[test]
-fn a_submodule_is_filled_for_the_worker_and_its_commit_is_kept() {
-    let world = World::new();
-    world.sh("git init -q ../lib && cd ../lib && echo lib > lib.txt && git add . && git commit -qm Lib").ok();
-    world
-        .sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub && mv ../lib ../gone")
-        .ok();
-    let facts = || world.sh("git rev-parse trunk:lib; cat .git/config").text();
-    let before = facts();
-    lands(world.config("gates: [test -f lib/lib.txt]"), "cp lib/lib.txt a.txt");
-    assert_eq!((world.read("a.txt"), facts()), ("lib\n".to_owned(), before));
-
-    world.sling("bob", "cd lib; echo new > lib.txt; git commit -qam New", &["--land"]);
-    world.wait(0);
-    let recorded = world.git(["rev-parse", "trunk:lib"]);
-    assert_eq!(world.git(["-C", "lib", "show", &format!("{recorded}:lib.txt")]), "new");
 }
 
 #[test]
@@ -237,41 +219,6 @@ fn the_gates_see_the_candidate_what_its_hook_makes_and_nothing_of_an_earlier_run
 
     world.sh("git rm -q lib && git commit -qm Gone && git branch c $(git commit-tree -p HEAD -m C HEAD^{tree})").ok();
     world.config(r#"gates: ['test ! -e lib']"#).merge_branches(&["c"]).ok();
-}
-
-#[test]
-fn the_gates_see_a_submodule_at_the_candidates_commit_or_not_at_all() {
-    let world = World::new();
-    world.sh("git init -q ../lib && cd ../lib && echo one > lib.txt && git add . && git commit -qm One").ok();
-    let leaves_debris =
-        "touch lib/x.o; if [ -e lib/.git ]; then touch \"$(git -C lib rev-parse --absolute-git-dir)/index.lock\"; fi";
-    world.write("../gate", &format!("set -e; test ! -e lib/x.o; {leaves_debris}; test -e lib/lib.txt"));
-    world.config(r#"gates: ['sh "$WORLD/gate"']"#).commit("lib/lib.txt", "a folder");
-    world.branch("a", "touch a").merge_branches(&["a"]).ok();
-
-    world.sh("git rm -qr lib && git -c protocol.file.allow=always submodule -q add ../lib lib").ok();
-    world.git(["commit", "--quiet", "--message", "Make it a submodule"]);
-    for name in ["b", "c"] {
-        world.branch(name, &format!("touch {name}")).merge_branches(&[name]).ok();
-    }
-
-    world.sh("cd ../lib && echo two > lib.txt && git commit -qam Two").ok();
-    let before = world.trunk();
-    world.branch("bump", r#"git update-index --cacheinfo "160000,$(git -C "$WORLD/lib" rev-parse HEAD),lib""#);
-    world.merge_branches(&["bump"]).exits(1);
-    assert!(world.log().contains("the submodule lib is left empty"));
-    assert_eq!(world.trunk(), before);
-}
-
-#[test]
-fn a_link_in_place_of_a_submodule_leads_the_queue_into_no_checkout_of_the_users() {
-    let world = World::new();
-    world.sh("git init -q ../lib && git -C ../lib commit -q --allow-empty -m Start").ok();
-    world.sh("git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm Sub").ok();
-    world.config("gates: ['true']").write("lib/mine", "mine").branch("a", "touch a").merge_branches(&["a"]).ok();
-    world.branch("link", r#"rmdir lib; ln -s "$WORLD/my.app/lib" lib"#).git(["branch", "other"]);
-    world.sw(["merge", "--branch", "link", "--into", "other"]).ok();
-    assert_eq!(world.read("lib/mine"), "mine");
 }
 
 #[test]

@@ -78,6 +78,23 @@ fn a_source_folder_named_like_a_kept_one_is_committed() {
     assert_eq!(world.git(["ls-tree", "-r", "--name-only", "trunk"]), "README.md\nsrc/target/mod.rs");
 }
 
+/// Each file that was saved as a copy, as `PATH: CONTENT`.
+pub fn copies(world: &World) -> String {
+    let saved = world.sw(["restore", "--json"]).json();
+    let show = |one: &serde_json::Value| {
+        let listed =
+            world.sh(&format!("cd {} && grep -r '' . | sed 's/^..//; s/:/: /' | tr -d '\\r' | sort", one["folder"]));
+        listed.ok().text()
+    };
+    saved["copies"].as_array().unwrap().iter().map(show).collect::<Vec<_>>().join("\n")
+}
+
+/// Runs the script once the file system's clock has passed the end of the set-up.
+pub fn after_the_set_up(script: &str) -> String {
+    let (now, set_up) = (r#""$WORLD/marks/now""#, r#""$(git config core.excludesFile)""#);
+    format!("until [ {now} -nt {set_up} ]; do touch {now}; done; {script}")
+}
+
 #[test]
 fn what_a_task_hid_from_git_or_locked_does_not_trouble_the_next() {
     let world = World::new();
@@ -93,8 +110,7 @@ fn what_a_task_hid_from_git_or_locked_does_not_trouble_the_next() {
     world.wait(0);
     assert_eq!(world.read("second"), world.read("../marks/first"));
     assert_eq!(world.read("a") + &world.read("b"), "a\nmore\nb\nmore\n");
-    let saved = world.git(["for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
-    assert_eq!(["a", "b"].map(|file| world.git(["show", &format!("{saved}:{file}")])), ["hidden"; 2]);
+    assert_eq!(copies(&world), "a: hidden\nb: hidden");
 }
 
 #[test]
@@ -106,22 +122,25 @@ fn only_real_edits_are_set_aside_however_git_is_configured() {
     world.sling("ada", r"printf 'b\r\n' > edited; sw fail 'no idea'", &[]);
     world.wait(1);
     assert!(!world.sw(["clean", "--force"]).ok().text().contains("saved as"));
-    assert!(world.sw(["restore"]).ok().text().ends_with("told to overlook (edited)"));
+    assert_eq!(copies(&world), "edited: b");
 }
 
 #[test]
 fn an_edit_to_a_file_that_the_set_up_made_is_set_aside_and_never_comes_back_to_land() {
     let world = World::new();
-    world.write(".env", "secret\n").config("worktree: {copy: [.env], setup: 'echo made | tee edited > untouched'}");
-    let edit = r#"until [ edited -nt "$(git config core.excludesFile)" ]; do echo edit | tee edited > .env; done"#;
+    let setup = "echo made | tee edited untouched > marked; git update-index --skip-worktree marked";
+    world
+        .commit("marked", "")
+        .write(".env", "secret\n")
+        .config(&format!("worktree: {{copy: [.env], setup: {setup:?}}}"));
+    let edit = after_the_set_up("echo edit | tee edited > .env");
     world.sling("ada", &format!("{edit}; echo a > a.txt; sw fail 'no idea'"), &[]);
     world.wait(1);
     world.sw(["clean", "--force"]).ok();
 
-    let saved = world.git(["for-each-ref", "--format=%(refname)", "refs/sw/saved/ada"]);
-    let changes = |save: &str| world.git(["diff", "--name-only", "trunk", save]);
-    assert_eq!(saved.lines().map(changes).collect::<Vec<_>>(), ["a.txt\nedited", "a.txt"]);
-    assert!(world.sw(["restore"]).ok().text().contains("told to overlook (edited)"));
+    assert_eq!(copies(&world), "edited: edit");
+    world.sw(["restore"]).ok().says("copies of files");
+    world.sh("git cat-file --batch-all-objects --batch | grep -axE 'made|edit|secret'").exits(1);
     let restored = world.sw(["restore", "ada"]).ok().text();
     assert_eq!(world.git(["-C", &restored, "status", "--porcelain"]), "?? a.txt");
 }

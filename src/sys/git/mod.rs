@@ -29,7 +29,6 @@ pub use self::index::HeldIndex;
 pub use self::merge_tree::Merge;
 pub use self::objects::{Entry, Mode, ObjectId, Objects, Tree};
 pub use self::register::register_plainly;
-pub use self::snapshot::Overlooked;
 pub use self::swap::Swap;
 pub use self::worktrees::WorktreeEntry;
 use super::environment::Changes;
@@ -217,6 +216,30 @@ impl Git {
             Some((path.to_owned(), CommitId::new(summary.split(' ').next()?)))
         };
         Ok(self.cmd(["ls-files", "-z", "--stage"]).records()?.iter().filter_map(read).collect())
+    }
+
+    /// Whether the path links to `commit` in `old`, or in any commit from there to `new`.
+    pub fn was_linked(&self, path: &str, commit: &CommitId, old: &CommitId, new: &CommitId) -> Result<bool> {
+        let range = format!("{old}..{new}");
+        let changes = self.cmd(["--literal-pathspecs", "rev-list", "--full-history", &range, "--", path]).text()?;
+        for at in std::iter::once(old.as_str()).chain(changes.lines()) {
+            let link = self.cmd(["rev-parse", "--verify", "--quiet", &format!("{at}:{path}")]).answer()?;
+            if link.as_deref() == Some(commit.as_str()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the index has the path, or anything below it.
+    pub fn tracks(&self, path: &str) -> Result<bool> {
+        Ok(!self.cmd(["ls-files", "--", path]).text()?.is_empty())
+    }
+
+    /// Whether nothing differs from HEAD, even in a submodule that git is told to ignore.
+    pub fn is_spotless(&self) -> Result<bool> {
+        let status = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
+        Ok(self.cmd(status).text()?.is_empty())
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {

@@ -6,22 +6,8 @@ use anyhow::Result;
 
 use super::Git;
 use super::index::copy_index;
-use crate::model::ids::{CommitId, TreeId};
+use crate::model::ids::TreeId;
 use crate::sys::environment::Changes;
-
-/// Files that git has been told not to look at.
-#[derive(Default)]
-pub struct Overlooked {
-    /// From `marked_entries`.
-    pub marked: Vec<String>,
-    pub untracked: Vec<String>,
-}
-
-impl Overlooked {
-    pub fn is_empty(&self) -> bool {
-        self.marked.is_empty() && self.untracked.is_empty()
-    }
-}
 
 impl Git {
     /// The index's entries that are marked assume-unchanged or skip-worktree, but for what a sparse checkout leaves out.
@@ -35,34 +21,38 @@ impl Git {
         Ok(self.cmd(["ls-files", "-z", "-v", "--stage"]).records()?.iter().filter_map(marked).collect())
     }
 
-    /// The tree of the files that git sees here, and of those given.
-    pub fn tree_of_files(&self, git_dir: &Path, also: &Overlooked) -> Result<TreeId> {
+    /// Those of `marked_entries` whose files have changed. It writes no object.
+    pub fn edited_although_marked(&self, git_dir: &Path) -> Result<Vec<String>> {
+        let marked = self.marked_entries()?;
+        if marked.is_empty() {
+            return Ok(marked);
+        }
+        self.with_scratch_index(git_dir, |git, _| {
+            // An entry that is given anew has no marks and no times, so its file is read.
+            git.cmd(["update-index", "-z", "--index-info"]).input(marked.join("\0")).run()?;
+            let submodules = git.gitlinks()?;
+            let mut edited = git.cmd(["ls-files", "-z", "--modified"]).records()?;
+            edited.retain(|path| submodules.iter().all(|(submodule, _)| submodule != path));
+            Ok(edited)
+        })
+    }
+
+    /// The tree of the files that git sees here.
+    pub fn tree_of_files(&self, git_dir: &Path) -> Result<TreeId> {
+        self.with_scratch_index(git_dir, |git, index| {
+            // The copy spares hashing unchanged files.
+            copy_index(git_dir, index)?;
+            git.cmd(["add", "--all", "--sparse"]).run()?;
+            Ok(TreeId::new(git.cmd(["write-tree"]).text()?))
+        })
+    }
+
+    fn with_scratch_index<T>(&self, git_dir: &Path, work: impl FnOnce(&Self, &Path) -> Result<T>) -> Result<T> {
         let scratch = tempfile::tempdir_in(git_dir)?;
         let index = scratch.path().join("index");
-        // The copy spares hashing unchanged files.
-        copy_index(git_dir, &index)?;
-        let git = self.taking_any_file().with(Changes::default().set("GIT_INDEX_FILE", &index));
-        // An entry that is given anew has no marks and no times, so its file is read.
-        if !also.marked.is_empty() {
-            git.cmd(["update-index", "-z", "--index-info"]).input(also.marked.join("\0")).run()?;
-        }
-        git.cmd(["add", "--all", "--sparse"]).run()?;
-        if !also.untracked.is_empty() {
-            git.cmd(["update-index", "--add", "--replace", "-z", "--stdin"]).input(also.untracked.join("\0")).run()?;
-        }
-        Ok(TreeId::new(git.cmd(["write-tree"]).text()?))
-    }
-
-    /// A commit of the edits to tracked files, if there are any. No ref names it.
-    pub fn commit_of_edits(&self) -> Result<Option<CommitId>> {
-        let commit = self.taking_any_file().cmd(["stash", "create"]).text()?;
-        Ok((!commit.is_empty()).then(|| CommitId::new(commit)))
-    }
-
-    fn taking_any_file(&self) -> Self {
-        let mut git = self.clone();
+        let mut git = self.clone().with(Changes::default().set("GIT_INDEX_FILE", &index));
         git.environment.set_for_git("core.safecrlf", "false");
         git.environment.set_for_git("core.ignoreStat", "false");
-        git
+        work(&git, &index)
     }
 }
