@@ -8,6 +8,24 @@ use crate::model::config::{Billing, Config};
 use crate::model::failure::failure;
 use crate::sys::environment::{self, Changes};
 
+/// CLIs such as Pi and OpenCode reach many providers.
+const OTHER_PROVIDERS_KEYS: [&str; 14] = [
+    "AI_GATEWAY_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "CEREBRAS_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "FIREWORKS_API_KEY",
+    "GROQ_API_KEY",
+    "KIMI_API_KEY",
+    "MINIMAX_API_KEY",
+    "MISTRAL_API_KEY",
+    "MOONSHOT_API_KEY",
+    "OPENCODE_API_KEY",
+    "OPENROUTER_API_KEY",
+    "XAI_API_KEY",
+    "ZAI_API_KEY",
+];
+
 /// Whether the adapter's CLI is paid for by a subscription, and not by the token.
 pub fn on_subscription(config: &Config, adapter: &dyn Adapter) -> bool {
     match config.billing {
@@ -41,6 +59,7 @@ pub fn all_keys() -> impl Iterator<Item = &'static str> {
         .flat_map(|(_, adapter)| adapter.api_keys())
         .copied()
         .chain(["CLAUDE_CODE_OAUTH_TOKEN", GATEWAY_TOKEN])
+        .chain(OTHER_PROVIDERS_KEYS)
 }
 
 /// The gateway that a model's name selects. Only a configured provider's prefix does.

@@ -124,9 +124,11 @@ fn lands_only(swarm: &Swarm, name: &str, files: &str) {
 }
 
 fn reads_only(cli: &Cli) {
-    let swarm = Swarm::of(&[cli]);
+    let mut swarm = Swarm::of(&[cli]);
+    swarm.set("GROQ_API_KEY", "for-another-provider");
     swarm.configure(cli, json!({ "sandbox": sandbox(&swarm, cli) }));
-    try_writing_as_a_scout(&swarm, cli, &swarm.model, &[]);
+    let environment = try_writing_as_a_scout(&swarm, cli, &swarm.model, &[]);
+    assert!(!environment.contains("for-another-provider"), "{environment}");
 }
 
 /// Returns the output of `env` in the scout's shell.
