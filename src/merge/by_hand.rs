@@ -93,7 +93,7 @@ pub fn collect(project: &Project, landing: &Landing, slot: SlotId) -> Result<Pro
     }
     // Only what git tracks, so that a merge tool's backups stay out.
     git.cmd(["add", "--update"]).run()?;
-    if is_merging || git.cmd(["diff", "--cached", "--quiet"]).answer()?.is_none() {
+    if is_merging || git.has_staged_changes()? {
         let message = format!("Resolve the conflict of {} with {}", landing.request.branch, landing.request.target);
         git.cmd(["commit", "--quiet", "-m", &message])
             .run()

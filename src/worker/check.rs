@@ -123,16 +123,20 @@ fn about_nested(paths: &[String]) -> String {
 fn follow_submodules(context: &TurnContext, agent: &Agent) -> Result<Option<String>> {
     let (worktree, git) = (&context.worktree, context.worktree.git());
     let Some(base) = agent.progress.base.as_ref().filter(|_| worktree.has_own_clones()) else { return Ok(None) };
-    let behind = if worktree.is_merging() {
+    prepare::follow_children(context, agent)?;
+    let blocked = if worktree.is_merging() {
         worktree.follow_merge()?
     } else {
         worktree.follow_links(base, &prepare::base_now(&git, agent, &git.head()?)?)?
     };
-    Ok(behind.first().map(|(path, commit)| {
-        format!(
-            "{} has moved the submodule {path} to {commit}, and your work would undo that. In {path}, commit your changes, fetch that commit from origin and merge it.",
-            agent.orders.target
-        )
+    let target = &agent.orders.target;
+    Ok(blocked.first().map(|(path, commit)| match commit {
+        Some(commit) => format!(
+            "{target} has moved the submodule {path} to {commit}, and your work would undo that. In {path}, commit your changes, fetch that commit from origin and merge it."
+        ),
+        None => format!(
+            "{target} has removed the submodule {path}. Move what you need out of that folder, delete it, and run `git rm --cached --ignore-unmatch {path}`."
+        ),
     }))
 }
 
@@ -147,7 +151,7 @@ fn set_aside_changes(context: &TurnContext, agent: &Agent, what: &str) -> Result
             Some(&context.worktree),
             &format!("{}{what} ({})", saved::SET_ASIDE, list(&dirty)),
         )?;
-        git.cmd(["reset", "--quiet", "--hard"]).run()?;
+        git.cmd(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run()?;
         git.cmd(["clean", "-qfd"]).run()?;
         context.worktree.set_aside_in_submodules(&agent.name, &dirty)?;
     }
@@ -177,7 +181,7 @@ fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
         )));
     }
     git.cmd(["add", "--all", "--sparse"]).run()?;
-    if !is_merging && git.cmd(["diff", "--cached", "--quiet"]).answer()?.is_some() {
+    if !is_merging && !git.has_staged_changes()? {
         return Ok(None);
     }
     let keep = || saved::save(context.project, agent, Some(&context.worktree), "work that could not be committed");

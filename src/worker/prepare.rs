@@ -32,6 +32,10 @@ pub fn worktree(context: &TurnContext, agent: &Agent) -> Result<Vec<String>> {
         worktree.clear_stale_locks(Some(&agent.branch()))?;
     }
     let is_new = agent.progress.base.is_none();
+    if state == SlotState::CheckedOut && !is_new {
+        // A person may have worked in a restored worktree. After the set-up, that would count as the set-up's doing.
+        worktree.save_unseen(&agent.name)?;
+    }
     if state == SlotState::Assigned || is_new {
         let base = check_out(context, agent)?;
         let has_nothing_to_furnish = worktree.needs_no_furnishing();
@@ -46,6 +50,7 @@ pub fn worktree(context: &TurnContext, agent: &Agent) -> Result<Vec<String>> {
     } else if context.turn.cause != Cause::Mail {
         mend_deleted_branch(context, agent)?;
     }
+    follow_children(context, agent)?;
     if !is_new && agent.progress.behind_target && agent.only_looks() {
         news.extend(look_afresh(context, agent)?);
     } else if !is_new && (agent.progress.behind_target || agent.orders.access == Access::Resident) {
@@ -59,6 +64,16 @@ pub fn worktree(context: &TurnContext, agent: &Agent) -> Result<Vec<String>> {
         assignment.stage(worktree)?;
     }
     Ok(news)
+}
+
+/// The queue lands children's work in their parent's worktree, and moves no submodule.
+pub fn follow_children(context: &TurnContext, agent: &Agent) -> Result<()> {
+    if let Some(base) = agent.progress.base.as_ref().filter(|_| context.worktree.has_own_clones())
+        && !context.project.store.children(agent.task)?.is_empty()
+    {
+        context.worktree.follow_links(base, &context.worktree.git().head()?)?;
+    }
+    Ok(())
 }
 
 /// Returns the task's base.

@@ -1,5 +1,6 @@
 //! The pooled worktrees. Each step can be repeated after a crash.
 
+mod follow;
 mod furnish;
 pub mod gates;
 mod nested;
@@ -126,7 +127,7 @@ impl<'a> Worktree<'a> {
         let before = if self.has_own_clones() { self.git().resolve("HEAD")? } else { None };
         let Some(before) = before else { return self.check_out_files(branch, commit) };
         // Git would leave the files of a submodule that has been removed.
-        for (path, _) in self.changed_links(&before, commit)?.iter().filter(|(_, link)| link.is_none()) {
+        for (path, _) in self.moves(&before, commit)?.iter().filter(|(_, link)| link.is_none()) {
             self.empty_folder(path)?;
         }
         self.check_out_files(branch, commit)?;

@@ -65,17 +65,22 @@ impl Worktree<'_> {
     pub fn keep_submodule_commits(&self, owner: &AgentName) -> Result<()> {
         for Link { path, users, .. } in self.submodules()? {
             let Some((inner, users)) = self.repository_at(&path).zip(users.as_deref().map(Git::at)) else { continue };
-            let head = inner.head()?;
-            if users.resolve(head.as_str())?.is_some() {
-                continue;
+            let unpushed = ["rev-list", "--branches", "--glob=refs/stash*", "--not", "--remotes"];
+            let unpushed = inner.cmd(unpushed).text()?;
+            let tips = inner.tips(["refs/heads", "refs/stash"])?.into_values().map(|tip| tip.commit);
+            for tip in std::iter::once(inner.head()?).chain(tips.filter(|tip| unpushed.contains(tip.as_str()))) {
+                if users.resolve(tip.as_str())?.is_some() {
+                    continue;
+                }
+                let reference = format!("{PREFIX}{owner}/{tip}");
+                // Older protocols hand over only what a ref names.
+                let fetch =
+                    users.cmd(["-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"]);
+                let fetch = fetch.args(["--no-tags", "--no-recurse-submodules"]).arg(inner.dir());
+                fetch.arg(format!("{tip}:{reference}")).run()?;
+                let text = format!("commits in the submodule {path}: saved in your clone of it as {reference}");
+                self.note(EventKind::Saved, &text)?;
             }
-            let reference = format!("{PREFIX}{owner}/{head}");
-            // Older protocols hand over only what a ref names.
-            let fetch = users.cmd(["-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet"]);
-            let fetch = fetch.args(["--no-tags", "--no-recurse-submodules"]).arg(inner.dir());
-            fetch.arg(format!("{head}:{reference}")).run()?;
-            let text = format!("commits in the submodule {path}: saved in your clone of it as {reference}");
-            self.note(EventKind::Saved, &text)?;
         }
         Ok(())
     }
@@ -83,7 +88,7 @@ impl Worktree<'_> {
 
 /// A shallow clone has no remote branch that holds what it fetched, so its log of HEAD decides.
 fn has_own_commits(git: &Git) -> Result<bool> {
-    if git.cmd(["rev-list", "--max-count=1", "HEAD", "--not", "--remotes"]).text()?.is_empty() {
+    if git.cmd(["rev-list", "--max-count=1", "HEAD", "--branches", "--not", "--remotes"]).text()?.is_empty() {
         return Ok(false);
     }
     let moves = git.cmd(["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD"]).text()?;

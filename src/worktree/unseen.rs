@@ -67,7 +67,7 @@ impl Worktree<'_> {
         self.copy_out(owner, self.edits_in(&links)?)?;
         for link in &links {
             let Some(inner) = self.repository_at(&link.path) else { continue };
-            inner.cmd(["reset", "--quiet", "--hard"]).arg(&link.commit).run()?;
+            inner.cmd(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).arg(&link.commit).run()?;
             inner.cmd(["clean", "-qfd"]).args(self.sparing_what_sw_put(&link.path)).run()?;
         }
         Ok(())

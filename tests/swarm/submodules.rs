@@ -35,7 +35,9 @@ fn unfetch_lib(world: &World) {
 
 /// Commits a change in the user's `lib`, and the link to it, which it returns.
 fn bump(world: &World) -> String {
-    world.sh("cd lib && echo new > l.txt && git commit -qam New && cd .. && git commit -qam Bump").ok();
+    world
+        .sh("cd lib && echo new > l.txt && git commit -qam New && cd .. && git add -f lib && git commit -qm Bump")
+        .ok();
     link(world)
 }
 
@@ -117,8 +119,14 @@ fn a_submodule_with_a_git_folder_of_its_own_is_filled() {
 #[test]
 fn a_task_that_takes_in_the_target_does_not_undo_its_bump() {
     let by_itself = ["git rebase -q trunk", "git merge -q trunk; git commit -qam Undo", "git merge --no-commit trunk"];
-    for catch_up in by_itself {
+    let cases = by_itself.map(|script| (script, false));
+    for (catch_up, is_ignored) in
+        cases.into_iter().chain([("git merge -q trunk; git add -A; git commit -qm Undo", true)])
+    {
         let world = with_lib();
+        if is_ignored {
+            ignore_lib(&world);
+        }
         world.sling("ada", &format!("if [ $TURN = 1 ]; then touch a; else {catch_up}; fi"), &[]);
         world.wait(0);
         let bumped = bump(&world);
@@ -187,13 +195,69 @@ fn a_worktree_from_the_pool_follows_a_submodule_that_was_bumped_out_of_reach_or_
 
 #[test]
 fn a_submodule_that_the_target_removes_leaves_a_task_that_takes_that_in() {
-    let world = with_lib();
-    world.sling("ada", "if [ $TURN = 1 ]; then touch a; else git rebase -q trunk; fi", &[]);
+    for catch_up in ["git rebase -q trunk", "git merge -q trunk; git add -A; git commit -qm Undo"] {
+        let world = with_lib();
+        world.sling("ada", &format!("if [ $TURN = 1 ]; then touch a; else {catch_up}; fi"), &[]);
+        world.wait(0);
+        world.sh("git rm -q lib && git commit -qm 'Remove lib'").ok();
+        world.sw(["mail", "send", "--to", "ada", "--body", "Catch up."]).ok();
+        world.wait(0);
+        assert_eq!(world.git(["diff", "--name-only", "trunk", "sw/ada"]), "a");
+    }
+}
+
+#[test]
+fn a_bump_does_not_move_a_nested_submodule_off_an_agents_commit() {
+    let world = with_deep();
+    let work = "git -C lib/deep commit -q --allow-empty -m Mine; git merge -q trunk";
+    world.sling("ada", &format!("case $TURN in 1) touch a;; 2) {work};; 3) sw fail 'no idea';; esac"), &[]);
     world.wait(0);
-    world.sh("git rm -q lib && git commit -qm 'Remove lib'").ok();
+    bump(&world);
     world.sw(["mail", "send", "--to", "ada", "--body", "Catch up."]).ok();
+    world.wait(1);
+    assert!(world.input("ada", 3).contains("has moved the submodule lib"));
+    world.sw(["clean", "--force"]).ok();
+    assert_eq!(world.git(["-C", "lib/deep", "for-each-ref", "--format=%(subject)", "refs/sw/saved"]), "Mine");
+}
+
+#[test]
+fn a_conflict_in_the_list_of_submodules_is_set_out_beside_a_bump() {
+    let world = with_lib();
+    world.config("merge: {ai: false}").branch("a", "git config -f .gitmodules submodule.lib.branch theirs");
+    world.sh("git config -f .gitmodules submodule.lib.branch mine").ok();
+    world.git(["commit", "--quiet", "--all", "--message", "Mine"]);
+    let bumped = bump(&world);
+    world.merge_branches(&["a"]).fails("a is held");
+    let worktree = conflict_worktree(&world);
+    assert_eq!(world.read(format!("{worktree}/lib/l.txt")), "new\n");
+    world.git(["-C", &worktree, "checkout", "HEAD", ".gitmodules"]);
+    world.merge_branches(&["a"]).ok();
+    assert_eq!(link(&world), bumped);
+}
+
+#[test]
+fn a_lead_gets_its_childs_commit_in_a_submodule() {
+    let world = with_lib();
+    world.config("gates: ['test ! -e a || grep -q new lib/l.txt']");
+    world.script("kid", "touch a; cd lib; echo new > l.txt; git commit -qam New");
+    let lead = "if [ $TURN = 1 ]; then sw sling --name kid 'Change lib'; else grep -q new lib/l.txt; fi";
+    world.sling("ada", lead, &["--capability", "lead", "--land"]);
     world.wait(0);
-    assert_eq!(world.git(["diff", "--name-only", "trunk", "sw/ada"]), "a");
+    assert_eq!(world.git(["-C", "lib", "show", &format!("{}:l.txt", link(&world))]), "new");
+}
+
+#[test]
+fn a_persons_edit_in_a_restored_worktree_is_not_taken_for_the_set_ups() {
+    let world = with_lib();
+    world.config("worktree: {setup: 'true'}").sling("ada", "touch a; sw fail 'no idea'", &[]);
+    world.wait(1);
+    world.sw(["clean", "--force"]).ok();
+    let path = world.sw(["restore", "ada"]).text();
+    world.sh(&format!("cd '{path}' && {GIT} submodule -q update && echo edit > lib/l.txt")).ok();
+    world.sw(["sling", "ada"]).ok();
+    world.wait(1);
+    world.sw(["clean", "--force"]).ok();
+    assert_eq!(copies(&world), "lib/l.txt: edit");
 }
 
 const COMMIT_IN_DEEP: &str = "cd lib/deep; echo new > d.txt; git commit -qam New; cd ..; git commit -qam Deeper; cd ..";
@@ -224,6 +288,9 @@ fn a_commit_in_a_submodule_that_the_user_never_fetched_neither_lands_nor_is_lost
 fn edits_in_a_submodule_that_git_ignores_are_copied_and_do_not_reach_the_next_task() {
     let world = with_deep();
     ignore_lib(&world);
+    world.git(["config", "submodule.recurse", "true"]);
+    let setup = format!("touch new.txt; {GIT} submodule -q update --init --recursive");
+    world.config(&format!("gates: [touch report]\nworktree: {{setup: '{setup}'}}"));
     let edit = after_the_set_up("echo edit | tee lib/new.txt > lib/deep/d.txt; touch lib/l.txt; pwd > a.txt");
     land_and_recycle(&world, "ada", &edit);
     land_and_recycle(&world, "bob", "test ! -e lib/new.txt && grep -q old lib/deep/d.txt && pwd > b.txt");
@@ -256,7 +323,9 @@ fn what_a_gate_leaves_in_a_submodule_is_set_aside() {
 #[test]
 fn a_worktree_with_work_in_a_submodule_is_saved_and_removed() {
     let world = with_lib();
-    world.sling("ada", "cd lib; echo new > l.txt; git commit -qam New; echo draft > m.txt; sw fail 'no idea'", &[]);
+    let work =
+        "git checkout -qb side; echo new > l.txt; git commit -qam New; git checkout -q HEAD^; echo draft > m.txt";
+    world.sling("ada", &format!("cd lib; {work}; sw fail 'no idea'"), &[]);
     world.wait(1);
     let path = world.sw(["path", "ada"]).text();
     world.sw(["clean", "--force"]).ok();

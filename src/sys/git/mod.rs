@@ -200,7 +200,9 @@ impl Git {
 
     /// Between two commits or two trees. Both paths of a rename are listed.
     pub fn changed_paths<Id: AsRef<OsStr>>(&self, from: &Id, to: &Id) -> Result<Vec<String>> {
-        self.cmd(["diff-tree", "-r", "-z", "--name-only", "--no-renames"]).args([from, to]).records()
+        self.cmd(["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"])
+            .args([from, to])
+            .records()
     }
 
     /// The paths that differ from HEAD in this worktree, untracked ones included.
@@ -229,6 +231,10 @@ impl Git {
             }
         }
         Ok(false)
+    }
+
+    pub fn has_staged_changes(&self) -> Result<bool> {
+        Ok(self.cmd(["diff", "--cached", "--quiet", "--ignore-submodules=none"]).answer()?.is_none())
     }
 
     /// Whether the index has the path, or anything below it.

@@ -154,7 +154,12 @@ pub const AIDER: Cli = Cli {
 pub const GEMINI_BY_ACP: Cli =
     Cli { adapter: "acp", command: &["gemini", "--acp", "--skip-trust"], mail_delay: None, ..GEMINI };
 
-pub const COPILOT_BY_ACP: Cli = Cli { adapter: "acp", command: &["copilot", "--acp"], mail_delay: None, ..COPILOT };
+pub const COPILOT_BY_ACP: Cli = Cli {
+    adapter: "acp",
+    command: &["copilot", "--acp", "--secret-env-vars", "GROQ_API_KEY"],
+    mail_delay: None,
+    ..COPILOT
+};
 
 pub const OPENCODE_BY_ACP: Cli = Cli {
     adapter: "acp",
