@@ -148,7 +148,13 @@ impl<'a> Worktree<'a> {
             self.clear_stale_locks(branch)?;
             self.registry_lock().and_then(|_lock| check_out(&[]))
         };
-        let Err(error) = process::unless_killed(check_out(&[]).or_else(again))? else { return Ok(()) };
+        let Err(error) = process::unless_killed(check_out(&[]).or_else(again))? else {
+            if let Some(git_dir) = self.git_dir().filter(|_| is_new) {
+                // It only saves time.
+                let _ = git::racy::vouch_for_checkout(&git_dir, &self.path);
+            }
+            return Ok(());
+        };
         // A post-checkout hook cannot undo a checkout, but git exits with its status. Many need the set-up first.
         check_out(&NO_HOOKS)?;
         self.warn(&format!("a git hook failed, so the worktree was checked out without hooks: {error:#}"))

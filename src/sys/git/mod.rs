@@ -7,6 +7,7 @@ mod discover;
 mod index;
 mod merge_tree;
 mod objects;
+pub mod racy;
 mod refs;
 pub mod reftable;
 mod register;
