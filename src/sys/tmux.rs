@@ -126,9 +126,12 @@ pub fn dismiss(session: &TmuxSession) -> Result<()> {
 
 /// Each client that came from another session goes back there. tmux would choose the one that was used last, by anyone.
 fn send_clients_back(target: &str) -> Result<()> {
-    let clients = tmux(["list-clients", "-t", target, "-F", "#{?client_last_session,#{client_name},}"]).answer()?;
-    for client in clients.unwrap_or_default().lines().filter(|client| !client.is_empty()) {
-        tmux(["switch-client", "-l", "-c", client]).answer()?;
+    let clients = tmux(["-u", "list-clients", "-t", target, "-F", "#{client_name} #{client_last_session}"]).answer()?;
+    for (client, last) in clients.unwrap_or_default().lines().filter_map(|line| line.split_once(' ')) {
+        // Two processes may both do this, and a second `switch-client -l` would undo the first.
+        if !last.is_empty() {
+            tmux(["switch-client", "-c", client, "-t", &format!("={last}:")]).answer()?;
+        }
     }
     Ok(())
 }
