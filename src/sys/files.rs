@@ -1,7 +1,7 @@
 //! File operations that must not leave half a result.
 
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -48,6 +48,11 @@ pub fn remove(path: &Path) -> Result<()> {
 /// What changes when the file does: its length and its time. `None` if there is no file.
 pub fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
     path.symlink_metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok()
+}
+
+/// In seconds and nanoseconds. Unlike the time of modification, no program can set it.
+pub fn changed_at(file: &std::fs::Metadata) -> (i64, i64) {
+    (file.ctime(), file.ctime_nsec())
 }
 
 /// Whether the file system that holds `path` has next to no room left.

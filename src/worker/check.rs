@@ -144,7 +144,7 @@ fn follow_submodules(context: &TurnContext, agent: &Agent) -> Result<Option<Stri
 fn set_aside_changes(context: &TurnContext, agent: &Agent, what: &str) -> Result<()> {
     let git = context.worktree.git();
     let dirty = git.dirty_paths()?;
-    if !dirty.is_empty() && context.worktree.unsavable()?.is_empty() {
+    if !dirty.is_empty() && context.worktree.unsavable(&dirty)?.is_empty() {
         saved::save(
             context.project,
             agent,
@@ -166,7 +166,7 @@ fn commit_leftovers(context: &TurnContext, agent: &Agent) -> Result<Option<Strin
         return Ok(None);
     }
     let nested = if dirty.iter().any(|path| context.worktree.path.join(path).is_dir()) {
-        context.worktree.nested_work()?
+        context.worktree.nested_work(&dirty)?
     } else {
         Vec::new()
     };

@@ -12,7 +12,7 @@ mod submodules;
 pub mod unseen;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -100,9 +100,7 @@ impl<'a> Worktree<'a> {
 
     /// The worktree's own git dir, or `None` if the worktree or git's record of it has gone.
     pub fn git_dir(&self) -> Option<PathBuf> {
-        let location = git::locate(&self.path).ok().flatten();
-        let own = location.filter(|location| location.worktree.as_ref() == Some(&self.path));
-        own.map(|location| location.git_dir).filter(|git_dir| !git::debris::is_half_made(git_dir))
+        git_dir_of(&self.path).filter(|git_dir| !git::debris::is_half_made(git_dir))
     }
 
     pub fn exists(&self) -> bool {
@@ -196,6 +194,12 @@ impl<'a> Worktree<'a> {
         let add = ["worktree", "add", "--quiet", "--force", "--force", "--no-checkout", "--detach"];
         self.project.git().cmd(add).arg(&self.path).arg(commit).run().map(drop)
     }
+}
+
+/// `None` unless the folder is itself the top of a checkout.
+fn git_dir_of(top: &Path) -> Option<PathBuf> {
+    let location = git::locate(top).ok().flatten()?;
+    (location.worktree.as_deref() == Some(top)).then_some(location.git_dir)
 }
 
 /// An ignore pattern for a configured path. Without the slash, `target` would also hide a new `src/target/mod.rs`.

@@ -12,9 +12,9 @@ use crate::model::text::list;
 use crate::sys::git::Git;
 
 impl Worktree<'_> {
-    /// The repositories that keep the worktree from being committed whole.
-    pub fn nested_work(&self) -> Result<Vec<String>> {
-        let (dirty, mut nested) = (self.git().dirty_paths()?, self.unsavable()?);
+    /// The repositories that keep the worktree from being committed whole. `dirty` is from `Git::dirty_paths`.
+    pub fn nested_work(&self, dirty: &[String]) -> Result<Vec<String>> {
+        let mut nested = self.unsavable(dirty)?;
         for link in self.submodules()?.into_iter().filter(|link| dirty.contains(&link.path)) {
             let inner = self.repository_at(&link.path).map(|inner| inner.dirty_paths()).transpose()?;
             nested.extend(inner.filter(|paths| !paths.is_empty()).map(|_| link.path));
@@ -25,10 +25,11 @@ impl Worktree<'_> {
     }
 
     /// The repositories that would be lost with the worktree.
-    pub fn unsavable(&self) -> Result<Vec<String>> {
-        let (links, mut lost) = (self.links()?, self.dangling_links()?);
-        for path in self.git().dirty_paths()? {
-            let (inner, path) = (self.path.join(&path), path.trim_end_matches('/'));
+    pub fn unsavable(&self, dirty: &[String]) -> Result<Vec<String>> {
+        let links = self.links()?;
+        let mut lost = self.dangling_among(&links)?;
+        for path in dirty {
+            let (inner, path) = (self.path.join(path), path.trim_end_matches('/'));
             if inner.join(".git").exists() && !inner.is_symlink() && links.iter().all(|link| link.path != path) {
                 lost.push(path.to_owned());
             }
@@ -38,14 +39,18 @@ impl Worktree<'_> {
 
     /// The links to a commit, or to files, that exist nowhere else. To `git status` they look committed.
     pub fn dangling_links(&self) -> Result<Vec<String>> {
+        self.dangling_among(&self.links()?)
+    }
+
+    fn dangling_among(&self, links: &[Link]) -> Result<Vec<String>> {
         let mut dangling = Vec::new();
-        for Link { path, name, users, .. } in self.links()? {
-            let is_dangling = match (name, users, self.repository_at(&path)) {
-                (None, ..) => self.has_files_in(&path),
+        for Link { path, name, users, .. } in links {
+            let is_dangling = match (name, users, self.repository_at(path)) {
+                (None, ..) => self.has_files_in(path),
                 (_, None, Some(inner)) => has_own_commits(&inner)?,
                 _ => false,
             };
-            dangling.extend(is_dangling.then_some(path));
+            dangling.extend(is_dangling.then(|| path.clone()));
         }
         Ok(dangling)
     }

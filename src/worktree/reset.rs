@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Worktree, sparing};
+use super::{Worktree, git_dir_of, sparing};
 use crate::model::ids::CommitId;
 use crate::sys::files;
-use crate::sys::git::{self, NO_HOOKS};
+use crate::sys::git::NO_HOOKS;
 use crate::sys::process::{self, Cmd};
 
 impl Worktree<'_> {
@@ -37,8 +37,8 @@ impl Worktree<'_> {
         }
         for (path, commit) in &git.gitlinks()? {
             let path = format!("{outer}{path}");
-            let found = self.repository_at(&path).and_then(|inner| git::locate(inner.dir()).ok().flatten());
-            let repository = found.map(|it| it.git_dir).filter(|inner| inner.starts_with(git_dir.join("modules")));
+            let repository =
+                git_dir_of(&self.path.join(&path)).filter(|inner| inner.starts_with(git_dir.join("modules")));
             let put_back = || self.wipe(&path, &["reset", "--quiet", "--hard", commit.as_str()]);
             if repository.is_some() && put_back().is_ok() {
                 self.renew_submodules(git_dir, &format!("{path}/"))?;

@@ -88,7 +88,7 @@ pub fn save_conflict(project: &Project, worktree: &Worktree) -> Result<()> {
 
 /// After this and `save_unseen`, the worktree may be emptied. It fails if there is work that both would miss.
 fn all_of(worktree: &Worktree, owner: &AgentName, also_keep: Option<&CommitId>, why: &str) -> Result<CommitId> {
-    worktree.require_none(&worktree.unsavable()?)?;
+    worktree.require_none(&worktree.unsavable(&worktree.git().dirty_paths()?)?)?;
     worktree.keep_submodule_commits(owner)?;
     snapshot(worktree, also_keep, why)
 }

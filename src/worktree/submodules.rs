@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Worktree;
+use super::{Worktree, git_dir_of};
 use crate::model::ids::CommitId;
 use crate::sys::files;
-use crate::sys::git::{self, Git};
+use crate::sys::git::Git;
 
 /// A folder that an index has as a link to a commit.
 pub(super) struct Link {
@@ -25,8 +25,7 @@ impl Worktree<'_> {
     /// The repository whose top is this folder of the worktree. What sw excludes at the top does not apply there.
     pub(super) fn repository_at(&self, path: &str) -> Option<Git> {
         let folder = self.path.join(path);
-        let location = git::locate(&folder).ok().flatten()?;
-        (location.worktree.as_ref() == Some(&folder)).then(|| Git::at(&folder).with(&self.environment))
+        git_dir_of(&folder).map(|_| Git::at(&folder).with(&self.environment))
     }
 
     pub(super) fn has_files_in(&self, path: &str) -> bool {
@@ -76,24 +75,22 @@ impl Worktree<'_> {
     /// Clones from the user's copies, which needs no network and writes nothing to the shared config.
     pub(super) fn fill_submodules(&self) -> Result<()> {
         let links = if self.declares_submodules() { self.outermost_links()? } else { Vec::new() };
-        for link in links.iter().filter(|link| link.users.is_some()) {
-            let was_empty = !self.has_files_in(&link.path);
-            match self.update(link) {
-                Ok(()) => {}
-                Err(error) if was_empty => self.leave_empty(&link.path, &error)?,
-                Err(error) => self.warn(&format!("the submodule {} is left as it was: {error:#}", link.path))?,
+        for Link { path, name, users, .. } in links {
+            let Some((name, users)) = name.zip(users) else { continue };
+            let settings = [
+                "protocol.file.allow=always".to_owned(),
+                format!("submodule.{name}.active=true"),
+                format!("submodule.{name}.url={}", users.display()),
+            ];
+            let git = self.git().cmd(settings.iter().flat_map(|setting| ["-c", setting]));
+            let was_empty = !self.has_files_in(&path);
+            match git.args(["submodule", "update", "--quiet", "--checkout", "--", &path]).run() {
+                Ok(_) => {}
+                Err(error) if was_empty => self.leave_empty(&path, &error)?,
+                Err(error) => self.warn(&format!("the submodule {path} is left as it was: {error:#}"))?,
             }
         }
         Ok(())
-    }
-
-    fn update(&self, link: &Link) -> Result<()> {
-        let mut settings = Vec::from_iter(link.name.iter().map(|name| format!("submodule.{name}.active=true")));
-        if let (Some(name), Some(users)) = (&link.name, &link.users) {
-            settings.extend(["protocol.file.allow=always".into(), format!("submodule.{name}.url={}", users.display())]);
-        }
-        let git = self.git().cmd(settings.iter().flat_map(|setting| ["-c", setting]));
-        git.args(["submodule", "update", "--quiet", "--checkout", "--", &link.path]).run().map(drop)
     }
 
     pub(super) fn leave_empty(&self, path: &str, error: &anyhow::Error) -> Result<()> {

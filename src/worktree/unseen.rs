@@ -3,7 +3,6 @@
 //! They are kept as plain copies, out of git's objects, since a file that the set-up made may hold a secret.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -109,7 +108,7 @@ impl Worktree<'_> {
 
     /// Leaves out what is as the set-up left it. The list of what that made is written when it ends.
     fn copy_out(&self, owner: &AgentName, mut paths: Vec<String>) -> Result<()> {
-        let changed = |path: &Path| path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        let changed = |path: &Path| path.symlink_metadata().ok().as_ref().map(files::changed_at);
         let set_up = self.config.worktree.setup.as_ref().and_then(|_| changed(&self.excludes));
         paths.retain(|path| changed(&self.path.join(path)) > set_up);
         if paths.is_empty() {

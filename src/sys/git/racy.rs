@@ -11,6 +11,8 @@ use std::path::Path;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use crate::sys::files::changed_at;
+
 /// Longer than a tick of any kernel's clock for files.
 const TICK: Duration = Duration::from_millis(20);
 
@@ -35,10 +37,6 @@ pub fn vouch_for_checkout(git_dir: &Path, top: &Path) -> io::Result<Option<JoinH
 /// A new file shows the file system's own clock.
 fn now_in(folder: &Path) -> io::Result<Metadata> {
     tempfile::tempfile_in(folder)?.metadata()
-}
-
-fn changed_at(file: &Metadata) -> (i64, i64) {
-    (file.ctime(), file.ctime_nsec())
 }
 
 fn has_changed_since(folder: &Path, time: (i64, i64)) -> io::Result<bool> {
