@@ -183,6 +183,7 @@ fn a_worker_can_be_taken_before_it_has_started_and_gets_mail_after_escape_and_ct
     model.agent("ada", [Step::shell(BUSY).persistent()]);
     desk.config("worktree: {setup: 'until [ -e \"$WORLD/marks/go\" ]; do sleep 0.02; done'}");
     desk.sw(["sling", "the first words", "--name", "ada"]).ok();
+    desk.until("there is a turn to cut short", || desk.task("ada")["turns"][0].is_object());
     let session = std::thread::scope(|scope| {
         let attaching = scope.spawn(|| desk.attach("ada"));
         desk.until("the first turn is cut short", || desk.task("ada")["turns"][0]["outcome"].is_object());
